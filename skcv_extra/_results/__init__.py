@@ -1,0 +1,1 @@
+"""What the entry points return, and how it prints."""

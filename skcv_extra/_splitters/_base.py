@@ -1,0 +1,65 @@
+"""What the splitters share: the form of a split and the checks of arguments."""
+
+import warnings
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._sklearn_compat import num_samples
+
+Positions: TypeAlias = NDArray[np.intp]
+Split: TypeAlias = tuple[Positions, Positions]
+Seed: TypeAlias = int | np.random.RandomState | None
+
+
+def split_by_mask(is_test: NDArray[np.bool_]) -> Split:
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def count_rows(X: Any, y: Any = None, groups: Any = None, **others: Any) -> int:
+    """Return the length that the inputs share, leaving out those that are None."""
+    lengths = {}
+    for name, data in {"X": X, "y": y, "groups": groups, **others}.items():
+        if isinstance(data, str):
+            raise TypeError(
+                f"{name} must hold one value a row, but is the text {data!r}. Pass "
+                "the column itself, not its name."
+            )
+        if data is not None:
+            lengths[name] = num_samples(data)
+    if not lengths:
+        raise ValueError("The splits depend on the data, but X is None. Pass X.")
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {n:,}" for name, n in lengths.items())
+        raise ValueError(
+            f"The inputs differ in their number of rows: {found}. Pass one value "
+            "for each row."
+        )
+    return next(iter(lengths.values()))
+
+
+def check_integer(name: str, value: Any, *, minimum: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < minimum:
+        raise ValueError(
+            f"{name} must be an integer of at least {minimum}; got {value!r}."
+        )
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    if value not in list(options):
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}."
+        )
+
+
+def warn_if_groups(splitter: Any, groups: Any) -> None:
+    # In scikit-learn's own words, so that one warnings filter serves for both.
+    if groups is not None:
+        warnings.warn(
+            f"The groups parameter is ignored by {type(splitter).__name__}",
+            UserWarning,
+            stacklevel=3,
+        )

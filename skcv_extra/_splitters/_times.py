@@ -1,0 +1,124 @@
+"""Convert times, whatever holds them, to numpy arrays."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._columns import read_column
+
+# ISO 8601 lets a date stop after the year or the month; fromisoformat does not.
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d{2})?")
+
+
+@dataclass(frozen=True)
+class Times:
+    """The time of each row.
+
+    `instants` orders the rows: numbers, or datetime64 (in UTC if the times have a
+    zone). `clock` is what the local clock showed: the same array if the dates have no
+    zone, and None if the times are not dates.
+    """
+
+    instants: NDArray[Any]
+    clock: NDArray[np.datetime64] | None
+
+    @property
+    def has_zone(self) -> bool:
+        return self.clock is not None and self.clock is not self.instants
+
+
+def read_times(values: Any, name: str = "times") -> Times:
+    """Read numbers, dates, periods or ISO text by position; errors cite `name`."""
+    if len(getattr(values, "shape", ())) > 1:
+        # A one-column frame would lose its time zone on the way to numpy.
+        raise ValueError(
+            f"{name} must hold one time a row, but has shape {values.shape}. Pass a "
+            "single column, such as frame['date']."
+        )
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "tz", None) is not None:  # pandas, with a zone
+        stamps = getattr(values, "array", values)
+        instants = read_column(stamps.tz_convert(None), name)
+        return Times(instants, np.asarray(stamps.tz_localize(None)))
+    if getattr(dtype, "time_zone", None) is not None:  # polars, with a zone
+        instants = read_column(values, name)
+        return Times(instants, np.asarray(values.dt.replace_time_zone(None)))
+    if str(dtype).startswith("period["):  # pandas
+        values = getattr(values, "array", values).to_timestamp()
+    elif getattr(getattr(values, "type", None), "tz", None):  # pyarrow, with a zone
+        values = values.to_pylist()
+
+    column = read_column(values, name)
+    if column.dtype.kind == "M":
+        return Times(column, column)
+    if column.dtype.kind in "iufm":
+        return Times(column, None)
+    return _read_objects(column.tolist(), name)
+
+
+def _read_objects(values: list[Any], name: str) -> Times:
+    kinds = set(map(type, values))
+    if bool not in kinds and all(issubclass(kind, Real | Decimal) for kind in kinds):
+        return Times(np.array(values), None)
+
+    # A panel repeats each time. Equal datetimes may still differ in zone, or in
+    # which pass of a repeated hour they mean.
+    code_of: dict[Any, int] = {}
+    moments: list[tuple[np.datetime64, Any]] = []
+    codes = np.empty(len(values), dtype=np.intp)
+    for row, value in enumerate(values):
+        key = (value, value.utcoffset()) if isinstance(value, datetime) else value
+        if key not in code_of:
+            code_of[key] = len(moments)
+            moments.append(_read_moment(value, row, name))
+        codes[row] = code_of[key]
+
+    clocks, offsets = zip(*moments, strict=True)
+    clock = np.array(clocks)
+    has_zone = np.array([offset is not None for offset in offsets])[codes]
+    if not has_zone.any():
+        clock = clock[codes]
+        return Times(clock, clock)
+    if not has_zone.all():
+        raise ValueError(
+            f"{name} has a time zone in row {has_zone.argmax()} but none in row "
+            f"{has_zone.argmin()}, so the two cannot be ordered. Give every time a "
+            "zone, or none."
+        )
+    instants = clock - np.array(offsets, dtype="timedelta64[s]")
+    return Times(instants[codes], clock[codes])
+
+
+def _read_moment(value: Any, row: int, name: str) -> tuple[np.datetime64, Any]:
+    """Return the local clock's reading and its offset from UTC, if it has one."""
+    if isinstance(value, str):
+        value = _parse_iso(value, row, name)
+    value = getattr(value, "start_time", value)  # a pandas Period
+    if isinstance(value, datetime):
+        clock: Any = value.replace(tzinfo=None)
+        # A pandas Timestamp has nanoseconds, which numpy's conversion would drop.
+        return np.datetime64(getattr(clock, "asm8", clock)), value.utcoffset()
+    if isinstance(value, date | np.datetime64):
+        return np.datetime64(value), None
+    raise ValueError(
+        f"{name} holds {value!r} in row {row}, which is not a date. Pass only "
+        "numbers, or only dates, periods and ISO text."
+    )
+
+
+def _parse_iso(text: str, row: int, name: str) -> datetime:
+    full = f"{text}-01-01"[:10] if _YEAR_OR_MONTH.fullmatch(text) else text
+    try:
+        return datetime.fromisoformat(full)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} holds {text!r} in row {row}, which is not an ISO date such as "
+            "'2021-04-03'. The order of day and month is never guessed: pass ISO "
+            "text, or dates parsed with pandas.to_datetime(..., format=...)."
+        ) from error

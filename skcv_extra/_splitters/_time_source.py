@@ -11,7 +11,14 @@ _DATE_TYPES = {"date", "datetime", "datetime64", "period"}
 
 # An index of dates left as text must be read or refused. Taken for row names, it
 # would let a frame that is sorted newest first train on the future.
-_DATE_TEXT = re.compile(r"\d{4}-\d\d$|\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_TEXT = re.compile(
+    r"(19|20)\d\d[-/]\d\d$"  # 2021-03
+    r"|\d{4}[-/.]\d\d?[-/.]\d"  # 2021-03-04
+    r"|\d\d?[-/.]\d\d?[-/.]\d\d"  # 04/03/2021
+    rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d\d",  # 4 Mar 2021, Mar 4, 2021
+    re.IGNORECASE,
+)
 
 
 def find_times(X: Any, groups: Any, time_from: str) -> Times | None:

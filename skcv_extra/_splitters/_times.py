@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -64,6 +64,8 @@ def read_times(values: Any, name: str = "times") -> Times:
 
 def _read_objects(values: list[Any], name: str) -> Times:
     kinds = set(map(type, values))
+    if kinds and all(issubclass(kind, timedelta) for kind in kinds):
+        return Times(np.array(values, dtype="timedelta64[us]"), None)
     if bool not in kinds and all(issubclass(kind, Real | Decimal) for kind in kinds):
         return Times(np.array(values), None)
 

@@ -30,7 +30,7 @@ def read_column(values: Any, name: str) -> NDArray[Any]:
             "a single column."
         )
     if column.dtype == object:
-        missing = np.fromiter(map(_is_missing, column), bool, len(column))
+        missing = np.fromiter(map(is_missing, column), bool, len(column))
     else:
         missing = column != column
     if np.ma.isMaskedArray(values):
@@ -43,7 +43,7 @@ def read_column(values: Any, name: str) -> NDArray[Any]:
     return column
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA has no truth value
@@ -55,6 +55,8 @@ def read_labels(values: Any, name: str) -> Labels:
     column = read_column(values, name)
     if column.dtype != object:
         distinct, codes = np.unique(column, return_inverse=True)
+        if distinct.dtype.kind in "mM":  # tolist would give nanoseconds as integers
+            distinct = distinct.astype(str)
         return Labels(distinct.tolist(), codes)
     # Hashing first is much faster than letting numpy sort every object.
     try:

@@ -1,0 +1,14 @@
+"""Finding leaks: in the splits, and in a whole workflow."""
+
+from ._audit import audit_splits
+from ._audit_result import AuditFinding, SplitAudit
+from ._permutation import permutation_leak_test
+from ._permutation_result import LeakTestResult
+
+__all__ = [
+    "AuditFinding",
+    "LeakTestResult",
+    "SplitAudit",
+    "audit_splits",
+    "permutation_leak_test",
+]

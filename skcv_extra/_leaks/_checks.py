@@ -1,0 +1,180 @@
+"""The checks of an audit. Each sees one split at a time, at a cost set by its size."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._splitters._base import Positions
+from .._splitters._columns import Labels
+from ._audit_result import AuditFinding, counted
+
+_N_EXAMPLES = 5
+
+
+class Check(ABC):
+    """Gathers the splits and the rows that have one kind of fault."""
+
+    code: ClassVar[str]
+    remedy: ClassVar[str]
+
+    def __init__(self, n_rows: int) -> None:
+        self.splits: list[int] = []
+        self.is_faulty = np.zeros(n_rows, dtype=bool)
+
+    @abstractmethod
+    def mark(self, train: Positions, test: Positions) -> bool:
+        """Record what is wrong with a split, and tell if anything is."""
+
+    @abstractmethod
+    def describe(self, rows: Positions) -> str: ...
+
+    def faulty_rows(self) -> Positions:
+        return np.flatnonzero(self.is_faulty)
+
+    def finding(self) -> AuditFinding:
+        rows = self.faulty_rows()
+        return AuditFinding(
+            code=self.code,
+            splits=self.splits,
+            n_rows=len(rows),
+            example_rows=rows[:_N_EXAMPLES].tolist(),
+            message=self.describe(rows),
+            remedy=self.remedy,
+        )
+
+    def _mark_rows(self, rows: Positions) -> bool:
+        self.is_faulty[rows] = True
+        return len(rows) > 0
+
+
+class _Membership:
+    """`np.isin` for codes below a bound, on one table that is cleared after use."""
+
+    def __init__(self, n_codes: int) -> None:
+        self._table = np.zeros(n_codes, dtype=bool)
+
+    def __call__(self, codes: Positions, among: Positions) -> NDArray[np.bool_]:
+        self._table[among] = True
+        found = self._table[codes]
+        self._table[among] = False
+        return found
+
+
+class Overlap(Check):
+    code = "overlap"
+    remedy = "Use splits whose sides are disjoint; these measure training error."
+
+    def __init__(self, n_rows: int) -> None:
+        super().__init__(n_rows)
+        self.isin = _Membership(n_rows)
+
+    def mark(self, train: Positions, test: Positions) -> bool:
+        return self._mark_rows(test[self.isin(test, train)])
+
+    def describe(self, rows: Positions) -> str:
+        return f"The training set includes {counted(len(rows), 'test row')}."
+
+
+class DuplicateRows(Check):
+    code = "duplicate-rows"
+    remedy = "Drop the copies or give them one group, unless they are equal by chance."
+
+    def __init__(self, hashes: NDArray[np.uint64]) -> None:
+        super().__init__(len(hashes))
+        _, self.codes = np.unique(hashes, return_inverse=True)
+        self.isin = _Membership(len(hashes))
+
+    def mark(self, train: Positions, test: Positions) -> bool:
+        test = test[~self.isin(test, train)]  # a row is not its own copy
+        return self._mark_rows(test[self.isin(self.codes[test], self.codes[train])])
+
+    def describe(self, rows: Positions) -> str:
+        return (
+            f"The training set has an exact copy of {counted(len(rows), 'test row')}."
+        )
+
+
+class SharedGroups(Check):
+    code = "shared-groups"
+    remedy = "To score on new groups, use GroupKFold or RepeatedGroupKFold."
+
+    def __init__(self, groups: Labels) -> None:
+        super().__init__(len(groups.codes))
+        self.groups = groups
+        self.isin = _Membership(len(groups.names))
+
+    def mark(self, train: Positions, test: Positions) -> bool:
+        codes = self.groups.codes
+        return self._mark_rows(test[self.isin(codes[test], codes[train])])
+
+    def describe(self, rows: Positions) -> str:
+        shared = np.unique(self.groups.codes[rows])
+        names = _name_some(self.groups, shared)
+        return (
+            f"The training set shares {counted(len(shared), 'group')} ({names}) with "
+            f"{counted(len(rows), 'test row')}."
+        )
+
+
+class FutureInTrain(Check):
+    code = "future-in-train"
+    remedy = "Use RollingOriginSplit, which orders rows by time and keeps a time whole."
+
+    def __init__(self, instants: NDArray[Any]) -> None:
+        super().__init__(len(instants))
+        self.instants = instants
+
+    def mark(self, train: Positions, test: Positions) -> bool:
+        return self._mark_rows(train[self.instants[train] >= self.instants[test].min()])
+
+    def describe(self, rows: Positions) -> str:
+        return (
+            f"The training set has {counted(len(rows), 'row')} at or after the first "
+            "test time."
+        )
+
+
+class MissingClass(Check):
+    code = "missing-class"
+    remedy = "Use stratified folds or fewer folds, or merge the rare classes."
+
+    def __init__(self, classes: Labels) -> None:
+        super().__init__(len(classes.codes))
+        self.classes = classes
+        self.missed_by = {
+            side: np.zeros(len(classes.names), dtype=bool)
+            for side in ("training", "test")
+        }
+
+    def mark(self, train: Positions, test: Positions) -> bool:
+        in_training = self._mark_side("training", train)
+        # A test set too small to hold every class, as in leave-one-out, is by design.
+        in_test = len(test) >= len(self.classes.names) and self._mark_side("test", test)
+        return in_training or in_test
+
+    def _mark_side(self, side: str, rows: Positions) -> bool:
+        missing = np.ones(len(self.classes.names), dtype=bool)
+        missing[self.classes.codes[rows]] = False
+        self.missed_by[side] |= missing
+        return bool(missing.any())
+
+    def faulty_rows(self) -> Positions:
+        missing = self.missed_by["training"] | self.missed_by["test"]
+        return np.flatnonzero(missing[self.classes.codes])
+
+    def describe(self, rows: Positions) -> str:
+        effects = {"training": "it cannot be predicted", "test": "AUC is undefined"}
+        return " ".join(
+            f"A {side} set lacks a class "
+            f"({_name_some(self.classes, np.flatnonzero(missing))}), "
+            f"so {effects[side]}."
+            for side, missing in self.missed_by.items()
+            if missing.any()
+        )
+
+
+def _name_some(labels: Labels, codes: Positions) -> str:
+    names = [repr(labels.names[code]) for code in codes[:_N_EXAMPLES]]
+    return ", ".join([*names, "..."] if len(codes) > _N_EXAMPLES else names)

@@ -1,0 +1,35 @@
+"""Tell classes from measurements when there is no estimator to ask."""
+
+from math import isqrt
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._splitters._columns import Labels, is_continuous, read_labels
+
+# Counts, ages and prices are whole numbers too. Numbers are taken for classes when
+# there are at most this many, or up to the square root of the rows in large data.
+_FEW_CLASSES = 20
+
+
+def find_classes(y: Any) -> Labels | str:
+    """Return the classes in y, or the reason why it has none."""
+    if y is None:
+        return "y was not given"
+    shape = y.shape if hasattr(y, "shape") else np.array(y, dtype=object).shape
+    if shape[1:] not in [(), (1,)]:
+        return "y has several columns"
+    labels = read_labels(y, "y")
+    n_rows, n_labels = len(labels.codes), len(labels.names)
+    if is_continuous(labels):
+        return "y is continuous"
+    are_numbers = all(isinstance(name, Real) for name in labels.names)
+    is_categorical = str(getattr(y, "dtype", "")) == "category"
+    most = max(2, min(n_rows // 2, max(_FEW_CLASSES, isqrt(n_rows))))
+    if are_numbers and not is_categorical and n_labels > most:
+        return (
+            f"y has {n_labels:,} different numbers in {n_rows:,} rows, so it was taken "
+            "for a regression target; if they are classes, pass them as text"
+        )
+    return labels

@@ -1,6 +1,22 @@
 """Honest model selection for scikit-learn, at a fraction of the time."""
 
+from ._leaks import (
+    AuditFinding,
+    LeakTestResult,
+    SplitAudit,
+    audit_splits,
+    permutation_leak_test,
+)
 from ._legendre import LegendreFeatures
+from ._results import CVResult, ModelComparison, NestedReport, TTestResult
+from ._selection import (
+    LOOShortcutScorer,
+    NestedCV,
+    OneStdErrorSearchCV,
+    compare_models,
+    corrected_ttest,
+    cross_evaluate,
+)
 from ._splitters import (
     ApparentSplit,
     LeavePairOut,
@@ -12,12 +28,27 @@ from ._splitters import (
 
 __all__ = [
     "ApparentSplit",
+    "AuditFinding",
+    "CVResult",
+    "LOOShortcutScorer",
+    "LeakTestResult",
     "LeavePairOut",
     "LegendreFeatures",
     "LimitedLeavePOut",
+    "ModelComparison",
+    "NestedCV",
+    "NestedReport",
+    "OneStdErrorSearchCV",
     "QuantileStratifiedKFold",
     "RepeatedGroupKFold",
     "RollingOriginSplit",
+    "SplitAudit",
+    "TTestResult",
+    "audit_splits",
+    "compare_models",
+    "corrected_ttest",
+    "cross_evaluate",
+    "permutation_leak_test",
 ]
 
 __version__ = "0.1.0"

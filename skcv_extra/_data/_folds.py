@@ -1,0 +1,208 @@
+"""Splits that were drawn once, held without listing their training sets."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+
+# A training set is kept as None (all rows outside the test set, ascending), a
+# range of rows, a slice of `Folds.order`, or failing those the rows themselves.
+_Training = None | range | slice | Rows
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Training sets that are all runs `order[start:stop]` of one row order."""
+
+    order: Rows
+    starts: Rows
+    stops: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The splits of one job.
+
+    The test sets stand end to end in `test_rows`: split i has those from
+    `test_bounds[i]` up to `test_bounds[i + 1]`.
+    """
+
+    n_rows: int
+    test_rows: Rows
+    test_bounds: Rows
+    train_sizes: Rows
+    # Every split trains on just the rows that it does not test.
+    complementary: bool
+    # Every split tests rows that come after its training rows in time.
+    time_ordered: bool = False
+    training: Sequence[_Training] | None = None
+    order: Rows | None = None
+
+    @classmethod
+    def leave_one_out(cls, n_rows: int) -> Self:
+        bounds = np.arange(n_rows + 1)
+        return cls(n_rows, bounds[:-1], bounds, np.full(n_rows, n_rows - 1), True)
+
+    @classmethod
+    def collect(
+        cls, splits: Iterable[tuple[Any, Any]], n_rows: int, *, time_ordered: bool
+    ) -> Self:
+        """Consume `splits`. Unless told so, find out if they are time-ordered."""
+        tests: list[Rows] = []
+        training: list[_Training] = []
+        sizes: list[int] = []
+        order = None
+        complementary = ascending = True
+        for i, (train, test) in enumerate(splits):
+            if i == 0:
+                order = _row_order_behind(train, n_rows)
+            kept: _Training = _slice_of(order, train)
+            if kept is None:
+                train = _positions(train, n_rows, f"training set of split {i}")
+            test = _positions(test, n_rows, f"test set of split {i}")
+            rest = _rest(test, n_rows) if len(train) + len(test) == n_rows else None
+            is_rest = rest is not None and np.array_equal(train, rest)
+            complementary = complementary and (
+                is_rest or (rest is not None and np.array_equal(np.sort(train), rest))
+            )
+            ascending = ascending and (time_ordered or train.max() < test.min())
+            if kept is None:
+                kept = _as_range(train) or (None if is_rest else train.copy())
+            tests.append(test.copy())
+            training.append(kept)
+            sizes.append(len(train))
+        if not tests:
+            raise ValueError(
+                "cv gave no splits. A generator is used up by one fit: pass a "
+                "splitter or a list of (train, test) pairs."
+            )
+        return cls(
+            n_rows,
+            test_rows=np.concatenate(tests),
+            test_bounds=np.cumsum([0, *map(len, tests)]),
+            train_sizes=np.array(sizes),
+            complementary=complementary,
+            time_ordered=bool(time_ordered or (ascending and len(tests) > 1)),
+            training=training,
+            order=order,
+        )
+
+    def __len__(self) -> int:
+        return len(self.train_sizes)
+
+    @cached_property
+    def test_sizes(self) -> Rows:
+        return np.diff(self.test_bounds)
+
+    @cached_property
+    def split_of_test_rows(self) -> Rows:
+        return np.repeat(np.arange(len(self)), self.test_sizes)
+
+    @property
+    def one_row_tests(self) -> bool:
+        return len(self.test_rows) == len(self)
+
+    @cached_property
+    def windows(self) -> Windows | None:
+        runs = [kept for kept in self.training or () if isinstance(kept, slice | range)]
+        if len(runs) < len(self) or len(set(map(type, runs))) > 1:
+            return None
+        starts, stops = np.array([(run.start, run.stop) for run in runs]).T
+        if self.order is not None and isinstance(runs[0], slice):
+            return Windows(self.order, starts, stops)
+        return Windows(np.arange(self.n_rows), starts, stops)
+
+    def test(self, split: int) -> Rows:
+        return self.test_rows[self.test_bounds[split] : self.test_bounds[split + 1]]
+
+    def train(self, split: int) -> Rows:
+        kept = None if self.training is None else self.training[split]
+        if kept is None:
+            return _rest(self.test(split), self.n_rows)
+        if isinstance(kept, range):
+            return np.arange(kept.start, kept.stop)
+        if isinstance(kept, slice):
+            assert self.order is not None
+            return self.order[kept]
+        return kept
+
+    def test_places(self, splits: Rows) -> tuple[Rows, Rows]:
+        """Return where in `test_rows` these splits are, and their bounds in that."""
+        sizes = self.test_sizes[splits]
+        bounds = np.concatenate([[0], sizes.cumsum()])
+        shifts = np.repeat(self.test_bounds[splits] - bounds[:-1], sizes)
+        return np.arange(bounds[-1]) + shifts, bounds
+
+    def test_counts(self, codes: Rows, n_classes: int) -> Rows:
+        """Count each class in each test set."""
+        cells = self.split_of_test_rows * n_classes + codes[self.test_rows]
+        counts = np.bincount(cells, minlength=len(self) * n_classes)
+        return counts.reshape(len(self), n_classes)
+
+    def train_counts(self, codes: Rows, n_classes: int) -> Rows:
+        """Count each class in each training set."""
+        if self.complementary:
+            totals = np.bincount(codes, minlength=n_classes)
+            return totals - self.test_counts(codes, n_classes)
+        trains = map(self.train, range(len(self)))
+        return np.array([np.bincount(codes[t], minlength=n_classes) for t in trains])
+
+
+def _positions(rows: Any, n_rows: int, what: str) -> Rows:
+    rows = np.asarray(rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if rows.size == 0:
+        raise ValueError(f"The {what} is empty. Use fewer splits or larger windows.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise ValueError(
+            f"The {what} has dtype {rows.dtype} and shape {rows.shape}. cv must "
+            "give one-dimensional integer row positions."
+        )
+    low, high = int(rows.min()), int(rows.max())
+    if low < -n_rows or high >= n_rows:
+        raise ValueError(
+            f"The {what} runs from row {low} to {high}, but X has {n_rows} rows. "
+            "cv must give row positions, not index labels."
+        )
+    return (rows % n_rows if low < 0 else rows).astype(np.intp, copy=False)
+
+
+def _rest(test: Rows, n_rows: int) -> Rows:
+    outside = np.ones(n_rows, dtype=bool)
+    outside[test] = False
+    return outside.nonzero()[0]
+
+
+def _as_range(rows: Rows) -> range | None:
+    if rows[-1] - rows[0] + 1 == len(rows) and (np.diff(rows) == 1).all():
+        return range(rows[0], rows[-1] + 1)
+    return None
+
+
+def _row_order_behind(train: Any, n_rows: int) -> Rows | None:
+    """Return the array of rows that `train` is a view of, as time splitters do."""
+    base = getattr(train, "base", None)
+    if (
+        isinstance(base, np.ndarray)
+        and base.shape == (n_rows,)
+        and base.dtype == np.intp
+        and base.flags.c_contiguous
+        and 0 <= base.min() <= base.max() < n_rows
+    ):
+        return base
+    return None
+
+
+def _slice_of(order: Rows | None, train: Any) -> slice | None:
+    if order is None or getattr(train, "base", None) is not order:
+        return None
+    if train.strides != order.strides or train.dtype != order.dtype or not len(train):
+        return None
+    start = (train.ctypes.data - order.ctypes.data) // order.itemsize
+    return slice(start, start + len(train))

@@ -1,0 +1,32 @@
+"""The one loop over folds, which every entry point runs."""
+
+from ._cache import Cache, check_memory
+from ._cv import (
+    draw_folds,
+    ignores_groups,
+    is_fold_count,
+    is_time_splitter,
+    resolve_cv,
+    warn_groups_ignored,
+)
+from ._job import Job, Scores
+from ._ledger import Ledger
+from ._plan import Plan
+from ._run import Execution, run
+
+__all__ = [
+    "Cache",
+    "Execution",
+    "Job",
+    "Ledger",
+    "Plan",
+    "Scores",
+    "check_memory",
+    "draw_folds",
+    "ignores_groups",
+    "is_fold_count",
+    "is_time_splitter",
+    "resolve_cv",
+    "run",
+    "warn_groups_ignored",
+]

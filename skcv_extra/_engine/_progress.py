@@ -1,0 +1,48 @@
+"""The progress display behind `verbose`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib.util import find_spec
+from time import monotonic
+
+# Plain lines are kept, unlike a bar, so they must come slowly enough for a log.
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+@contextmanager
+def progress_bar(
+    total: int, *, title: str, unit: str, verbose: int, done: int = 0
+) -> Iterator[Callable[[int], object]]:
+    """Yield a function to call with the number of units just finished.
+
+    The display is tqdm's bar, or without that extra a line now and then.
+    """
+    if not verbose:
+        yield lambda _: None
+    elif find_spec("tqdm"):
+        from tqdm import tqdm
+
+        with tqdm(total=total, initial=done, desc=title, unit=unit) as bar:
+            yield bar.update
+    else:
+        yield _Lines(total, title, unit, done)
+
+
+class _Lines:
+    def __init__(self, total: int, title: str, unit: str, done: int) -> None:
+        self.total, self.title, self.unit = total, title, unit
+        self.done = self.done_before = done
+        self.started = self.next_line = monotonic()
+
+    def __call__(self, count: int) -> None:
+        self.done += count
+        now = monotonic()
+        if not count or (now < self.next_line and self.done < self.total):
+            return
+        self.next_line = now + _SECONDS_BETWEEN_LINES
+        pace = (now - self.started) / (self.done - self.done_before)
+        left = timedelta(seconds=round(pace * (self.total - self.done)))
+        line = f"{self.title}: {self.done}/{self.total} {self.unit}s, {left} left"
+        print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,225 @@
+"""The common metrics, for many candidates and splits at once.
+
+A formula follows scikit-learn's arithmetic, so that scores which tie there tie here.
+It returns NaN or None wherever it is unsure, and scikit-learn's scorer is then asked.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Dataset, Predictions
+
+Rows = NDArray[np.intp]
+Floats = NDArray[np.float64]
+# Each term is indexed by [candidate or 1, output or class, row].
+Terms = list[NDArray[Any]]
+
+# Subtracting the squared mean from the mean square leaves ten digits at this share.
+_MIN_VARIANCE_SHARE = 1e-6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some candidates' response for some rows, beside the truth."""
+
+    response: NDArray[Any]
+    predictions: Predictions
+    data: Dataset
+    rows: Rows
+    weights: Floats | None
+
+    def numbers(self) -> tuple[Floats, Floats] | None:
+        """Return y and its predictions, as terms are indexed."""
+        target, predicted = self.data.target, self.response
+        if target is None or target.dtype.kind not in "biuf":
+            return None
+        y = target.reshape(len(target), -1)[self.rows].T.astype(np.float64, copy=False)
+        if predicted.dtype.kind not in "iuf" or predicted[0].size != y.size:
+            return None
+        return y[None], predicted.reshape(len(predicted), -1, len(y)).transpose(0, 2, 1)
+
+    def labels(self) -> tuple[NDArray[Any], Rows] | None:
+        """Return the classes and the rows' codes, if the models know all classes."""
+        known = self.predictions.classes
+        if not isinstance(known, np.ndarray) or (labels := self.data.labels) is None:
+            return None
+        if known.tolist() != labels[0].tolist():
+            return None
+        return known, labels[1][self.rows]
+
+
+@dataclass(frozen=True)
+class RunningSums:
+    """A metric that is a function of weighted sums over the rows."""
+
+    terms: Callable[[Sample], Terms | None]
+    # From the total weight and the sum of each term to scores by [candidate, set].
+    finish: Callable[..., Floats]
+
+    def sums(self, sample: Sample, bounds: Rows) -> list[Floats] | None:
+        """Return the total weight, then each term's sum, over each set of rows."""
+        with np.errstate(all="ignore"):
+            if (terms := self.terms(sample)) is None:
+                return None
+            weights = sample.weights
+            if weights is not None:
+                terms = [weights, *(term * weights for term in terms)]
+        if len(sample.rows) == len(bounds) - 1:
+            sums = [term.astype(np.float64, copy=False) for term in terms]
+        else:
+            sums = [
+                np.add.reduceat(t, bounds[:-1], axis=-1, dtype=float) for t in terms
+            ]
+        return [np.diff(bounds).astype(float), *sums] if weights is None else sums
+
+    def from_sums(self, sums: list[Floats]) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.finish(*sums)
+
+    def __call__(self, sample: Sample, bounds: Rows) -> Floats | None:
+        sums = self.sums(sample, bounds)
+        return None if sums is None else self.from_sums(sums)
+
+
+def _squared_errors(sample: Sample) -> Terms | None:
+    numbers = sample.numbers()
+    return None if numbers is None else [np.square(numbers[0] - numbers[1])]
+
+
+def _absolute_errors(sample: Sample) -> Terms | None:
+    numbers = sample.numbers()
+    return None if numbers is None else [np.abs(numbers[0] - numbers[1])]
+
+
+def _r2_terms(sample: Sample) -> Terms | None:
+    if (numbers := sample.numbers()) is None:
+        return None
+    y, predicted = numbers
+    centred = y - y.mean(axis=-1, keepdims=True)
+    return [np.square(y - predicted), centred, np.square(centred)]
+
+
+def _hits(sample: Sample) -> Terms | None:
+    if (labels := sample.labels()) is None or sample.response.ndim != 2:
+        return None
+    classes, codes = labels
+    return [(sample.response == classes[codes])[:, None]]
+
+
+def _hits_by_class(sample: Sample) -> Terms | None:
+    if (hits := _hits(sample)) is None or (labels := sample.labels()) is None:
+        return None
+    is_class = labels[1] == np.arange(len(labels[0]))[None, :, None]
+    return [hits[0] & is_class, is_class]
+
+
+def _positives(sample: Sample) -> Terms | None:
+    """Return true, actual and predicted positives, where the positive label is 1."""
+    if (labels := sample.labels()) is None or sample.response.ndim != 2:
+        return None
+    classes, codes = labels
+    if len(classes) != 2 or 1 not in classes.tolist():
+        return None
+    actual = (classes[codes] == 1)[None, None]
+    predicted = (sample.response == 1)[:, None]
+    return [actual & predicted, actual, predicted]
+
+
+def _log_losses(sample: Sample) -> Terms | None:
+    labels, proba = sample.labels(), sample.response
+    if labels is None or proba.shape[2:] != labels[0].shape or len(labels[0]) < 2:
+        return None
+    if not 0 <= proba.min() <= proba.max() <= 1:
+        return None
+    codes, eps = labels[1], np.finfo(proba.dtype).eps
+    if proba.shape[2] == 2:
+        truth = np.where(codes, proba[..., 1], 1 - proba[..., 1])
+    else:
+        truth = proba[:, np.arange(len(codes)), codes]
+    return [-np.log(np.clip(truth, eps, 1 - eps))[:, None]]
+
+
+def _across_outputs(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores.mean(axis=1)
+
+
+def _mean(weight: Floats, total: Floats) -> Floats:
+    return _across_outputs(total / weight)
+
+
+def _root_mean(weight: Floats, total: Floats) -> Floats:
+    return _across_outputs(np.sqrt(total / weight))
+
+
+def _r2(weight: Floats, errors: Floats, total: Floats, squares: Floats) -> Floats:
+    spread = squares - total**2 / weight
+    spread[spread <= _MIN_VARIANCE_SHARE * squares] = np.nan
+    return _across_outputs(1 - errors / spread)
+
+
+def _mean_recall(weight: Floats, hits: Floats, members: Floats) -> Floats:
+    return _across_outputs(hits / members)
+
+
+def _f1(weight: Floats, true: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return (2 * true / (actual + predicted))[:, 0]
+
+
+def _precision(weight: Floats, true: Floats, actual: Floats, predicted: Floats) -> Any:
+    return (true / predicted)[:, 0]
+
+
+def _recall(weight: Floats, true: Floats, actual: Floats, predicted: Floats) -> Floats:
+    return (true / actual)[:, 0]
+
+
+MEAN_SQUARED_ERROR = RunningSums(_squared_errors, _mean)
+ROOT_MEAN_SQUARED_ERROR = RunningSums(_squared_errors, _root_mean)
+MEAN_ABSOLUTE_ERROR = RunningSums(_absolute_errors, _mean)
+R2 = RunningSums(_r2_terms, _r2)
+ACCURACY = RunningSums(_hits, _mean)
+BALANCED_ACCURACY = RunningSums(_hits_by_class, _mean_recall)
+F1 = RunningSums(_positives, _f1)
+PRECISION = RunningSums(_positives, _precision)
+RECALL = RunningSums(_positives, _recall)
+LOG_LOSS = RunningSums(_log_losses, _mean)
+
+
+def binary_auc(sample: Sample, bounds: Rows) -> Floats | None:
+    labels, scores = sample.labels(), sample.response
+    if labels is None or len(labels[0]) != 2 or scores.dtype.kind != "f":
+        return None
+    scores = scores[..., 1] if scores.shape[2:] == (2,) else scores
+    if scores.ndim != 2 or not np.isfinite(scores).all():
+        return None
+    positive = labels[1]
+    weights = np.ones(len(positive)) if sample.weights is None else sample.weights
+    if (np.diff(bounds) == 2).all():
+        order = np.sign(scores[:, 1::2] - scores[:, ::2]) * np.diff(positive)[::2]
+        defined = (np.diff(positive)[::2] != 0) & weights.reshape(-1, 2).all(axis=1)
+        return np.where(defined, (order + 1) / 2, np.nan)
+    sets = [slice(*bounds[i : i + 2]) for i in range(len(bounds) - 1)]
+    return np.array(
+        [[_area(row[s], positive[s], weights[s]) for s in sets] for row in scores]
+    )
+
+
+def _area(scores: Floats, positive: Rows, weights: Floats) -> float:
+    """Integrate the ROC curve over its corners."""
+    order = np.argsort(-scores, kind="stable")
+    order = order[weights[order] != 0]
+    if not len(order):
+        return np.nan
+    last_of_tie = np.append(np.diff(scores[order]) != 0, True)
+    classes = np.array([1 - positive[order], positive[order]])
+    curve = (classes * weights[order]).cumsum(axis=1)[:, last_of_tie]
+    if not curve[:, -1].all():
+        return np.nan
+    is_corner = np.ones(curve.shape[1], dtype=bool)
+    is_corner[1:-1] = np.diff(curve, 2).any(axis=0)
+    x, y = np.hstack([np.zeros((2, 1)), curve[:, is_corner]]) / curve[:, -1:]
+    return float((np.diff(x) * (y[1:] + y[:-1]) / 2).sum())

@@ -1,0 +1,149 @@
+"""One metric, computed from stored predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
+
+from .._data import Dataset, Predictions
+from .._sklearn_compat import ScorerParts, scorer_parts
+from ._catalog import Traits, traits_of
+from ._formulas import Floats, Rows, RunningSums, Sample
+
+
+def _has(method: str) -> Any:
+    return available_if(lambda self: method in self.predictions.responses)
+
+
+class StandIn(BaseEstimator):
+    """Gives a scorer one candidate's stored predictions, whatever X it is asked about."""
+
+    def __init__(self, predictions: Predictions) -> None:
+        self.predictions = predictions
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = self.predictions.estimator_type
+        return tags
+
+    @property
+    def classes_(self) -> Any:
+        return self.predictions.classes
+
+    @_has("predict")
+    def predict(self, X: Any) -> Any:
+        return self._stored("predict")
+
+    @_has("predict_proba")
+    def predict_proba(self, X: Any) -> Any:
+        return self._stored("predict_proba")
+
+    @_has("decision_function")
+    def decision_function(self, X: Any) -> Any:
+        return self._stored("decision_function")
+
+    def _stored(self, method: str) -> Any:
+        [response] = self.predictions.responses[method]
+        if isinstance(response, Exception):
+            raise response
+        # A metric may sort or clip in place, and the next one reads the same array.
+        return response.copy() if isinstance(response, np.ndarray) else response
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A scorer, with the parameters for all rows that it is to be given."""
+
+    name: str
+    scorer: Any
+    params: Mapping[str, Any]
+    data: Dataset
+    # Scored once, on the predictions of all splits together.
+    pooled: bool = False
+
+    @cached_property
+    def parts(self) -> ScorerParts | None:
+        """None for a scorer that needs the fitted model."""
+        return scorer_parts(self.scorer)
+
+    @cached_property
+    def traits(self) -> Traits:
+        return traits_of(self.parts)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        low, high = self.traits.low, self.traits.high
+        return (-high, 0.0 - low) if self.parts and self.parts.sign < 0 else (low, high)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        weights = self.params.get("sample_weight")
+        return None if np.ndim(weights) != 1 else np.asarray(weights, dtype=np.float64)
+
+    def _sample(self, predictions: Predictions, rows: Rows) -> Sample | None:
+        """Return what our formula takes, if it applies."""
+        expected = set() if self.weights is None else {"sample_weight"}
+        if not (self.parts and self.traits.formula) or set(self.params) != expected:
+            return None
+        response = predictions.first_of(self.parts.methods)
+        if not isinstance(response, np.ndarray) or response.shape[1:2] != rows.shape:
+            return None
+        if response.dtype == np.float32:
+            if not self.pooled:
+                return None  # scikit-learn's score has float32's rounding in it
+            response = response.astype(np.float64)
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(response, predictions, self.data, rows, weights)
+
+    def by_formula(self, predictions: Predictions, rows: Rows, bounds: Rows) -> Any:
+        """Return scores by [candidate, set of rows], with NaN or None for "unsure"."""
+        sample = self._sample(predictions, rows)
+        if sample is None or self.parts is None or self.traits.formula is None:
+            return None
+        scores = self.traits.formula(sample, bounds)
+        return None if scores is None else self.parts.sign * scores
+
+    def by_scorer(self, predictions: Predictions, rows: Rows) -> float:
+        """Ask scikit-learn's scorer about one candidate."""
+        return as_score(self.call(StandIn(predictions), None, rows), self.scorer)
+
+    def call(self, model: Any, X: Any, rows: Rows) -> Any:
+        y = [] if self.data.y is None else [self.data.y_at(rows)]
+        return self.scorer(model, X, *y, **self.data.params_at(self.params, rows))
+
+    def score(self, predictions: Predictions, rows: Rows) -> float:
+        """Score one candidate on one set of rows."""
+        quick = self.by_formula(predictions, rows, np.array([0, len(rows)]))
+        if quick is not None and np.isfinite(quick).all():
+            return float(quick.item())
+        return self.by_scorer(predictions, rows)
+
+    def without_each(self, predictions: Predictions, rows: Rows, bounds: Rows) -> Any:
+        """Score one candidate less each set of rows, or None without running sums."""
+        formula, sample = self.traits.formula, self._sample(predictions, rows)
+        if not isinstance(formula, RunningSums) or sample is None or not self.parts:
+            return None
+        if (sums := formula.sums(sample, bounds)) is None:
+            return None
+        rest = [total.sum(axis=-1, keepdims=True) - total for total in sums]
+        return self.parts.sign * formula.from_sums(rest)[0]
+
+
+class NotAScoreError(ValueError):
+    """A scorer returned something other than a number, which no error_score excuses."""
+
+
+def as_score(value: Any, scorer: Any) -> float:
+    if getattr(value, "size", None) == 1:
+        value = value.item()
+    if not isinstance(value, Real):
+        raise NotAScoreError(
+            f"scoring must return a number, got {value!r} from {scorer!r}. Average "
+            "over outputs or classes inside the scorer."
+        )
+    return float(value)

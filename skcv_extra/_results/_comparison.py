@@ -1,0 +1,110 @@
+"""The results of comparing models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ._cv_result import CVResult
+from ._report import Report, Table
+
+_HEADINGS = {
+    "pvalue": "p",
+    "pvalue_holm": "p (Holm)",
+    "p_a_better": "P(a better)",
+    "p_equivalent": "P(equivalent)",
+    "p_b_better": "P(b better)",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class TTestResult(Report):
+    """The outcome of :func:`corrected_ttest`.
+
+    Attributes
+    ----------
+    difference : float
+        The mean of a's scores less b's.
+    statistic : float
+        The corrected t statistic.
+    df : float
+        Its degrees of freedom.
+    pvalue : float
+        The two-sided p-value of no difference. It is 1 for equal scores.
+    p_a_better : float
+        The posterior probability that the difference is above `rope`.
+    p_equivalent : float
+        The probability that it is within `rope` of zero.
+    p_b_better : float
+        The probability that it is below `-rope`.
+
+    Examples
+    --------
+    >>> from skcv_extra import corrected_ttest
+    >>> corrected_ttest([0.9, 0.8, 0.85], [0.8, 0.75, 0.85], n_train=60, n_test=30)
+    Corrected t-test of a against b
+    difference  statistic  df  p       P(a better)  P(equivalent)  P(b better)
+    0.05        1.095      2   0.3876  0.8062       0              0.1938
+    """
+
+    difference: float
+    statistic: float
+    df: float
+    pvalue: float
+    p_a_better: float
+    p_equivalent: float
+    p_b_better: float
+
+    def _tables(self) -> Sequence[Table]:
+        columns = {_HEADINGS.get(k, k): [value] for k, value in vars(self).items()}
+        return [Table("Corrected t-test of a against b", columns)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ModelComparison(Report):
+    """Models evaluated on the same splits, and a test of each pair.
+
+    :func:`compare_models` makes it.
+
+    Attributes
+    ----------
+    results : dict
+        The :class:`CVResult` of each model, by name.
+    pairs : dict of columns
+        A row for each pair of models: their names `a` and `b`; `difference`, a's
+        estimate less b's; `wins`, the splits on which a scores higher (for a pooled
+        score, the jackknife values); `pvalue`; `pvalue_holm`, adjusted for the number
+        of pairs; and `p_a_better`, `p_equivalent` and `p_b_better`, as in
+        :class:`TTestResult`. It goes into a pandas or polars `DataFrame` as it is.
+    rope : float
+        The largest difference that counts as practically none.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skcv_extra import compare_models
+    >>> models = {"weak": Ridge(alpha=0.1), "strong": Ridge(alpha=10)}
+    >>> comparison = compare_models(models, *load_diabetes(return_X_y=True))
+    >>> comparison.pairs["wins"]
+    array([5])
+    """
+
+    results: dict[str, CVResult]
+    pairs: dict[str, Any]
+    rope: float
+
+    def _tables(self) -> Sequence[Table]:
+        first = next(iter(self.results.values()))
+        rows = [result._columns() for result in self.results.values()]
+        models: dict[str, Any] = {"model": list(self.results)}
+        models |= {k: [row[k][0] for row in rows] for k in rows[0] if k != "metric"}
+        pairs = {
+            _HEADINGS.get(name, name): column
+            for name, column in self.pairs.items()
+            if self.rope or name != "p_equivalent"
+        }
+        notes = [f"Equivalent means within {self.rope:g}."] if self.rope else []
+        return [
+            Table(f"{first.metric} on the same {first.n_splits:,} splits", models),
+            Table("Pairs (difference = a - b; higher is better)", pairs, notes),
+        ]

@@ -1,0 +1,157 @@
+"""The result of evaluating one model."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from math import isnan
+from numbers import Real
+from typing import Any
+
+from scipy.special import stdtrit
+
+from ._report import Report, Table, format_cell
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CVResult(Report):
+    """A model's cross-validated score, how sure it is, and the predictions behind it.
+
+    :func:`cross_evaluate` makes it. With several metrics, `scores`, `estimate`,
+    `std_error`, `metric` and the result of `interval` are dicts by metric name.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_splits,) or None
+        The score of each split. None if the predictions were pooled.
+    estimate : float
+        The mean of `scores`, or the score of all predictions together.
+    std_error : float
+        The standard error that the one-standard-error rule uses. NaN where there is
+        one split and the scorer takes the model, not its predictions.
+    metric : str
+        What was scored, such as "r2".
+    n_splits : int
+        The number of splits.
+    route : str
+        The shortcut that gave the predictions, or "refit".
+    declined : dict
+        For each shortcut that could have applied but left work to refits, the reason.
+    predictions : dict of columns
+        A row for each time that a row was tested: `row` (its position in X), `split`,
+        `y_true`, `y_pred`, and `y_proba` and `y_score` where the model has
+        `predict_proba` and `decision_function`. A column with several numbers a row
+        is a list of arrays. The dict goes into a pandas or polars `DataFrame` as it is.
+    classes : ndarray or None
+        For a classifier, all labels in y, in the order of `y_proba` and `y_score`.
+    estimators : list or None
+        The model fitted on each split, if `return_estimator` was set.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from skcv_extra import cross_evaluate
+    >>> cross_evaluate(LinearRegression(), *load_diabetes(return_X_y=True))
+    Cross-validation on 5 splits (route: linear_downdate)
+    metric  estimate  std error  95% interval
+    r2      0.4823    0.02463    0.3797 to 0.5849
+    """
+
+    scores: Any
+    estimate: Any
+    std_error: Any
+    metric: Any
+    n_splits: int
+    route: str
+    declined: dict[str, str]
+    predictions: dict[str, Any]
+    classes: Any
+    estimators: list[Any] | None
+    # For each metric: the "scale" and "df" of its t distribution, and its range, from
+    # "low" to "high".
+    _spreads: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def interval(self, confidence: float = 0.95) -> Any:
+        """Return a confidence interval for the score, cut to the metric's range.
+
+        It is Nadeau and Bengio's corrected t interval, which allows for the overlap
+        between training sets. For time-ordered splits it has a Newey-West variance,
+        and under `LeavePairOut` that of a U-statistic.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The level, between 0 and 1.
+
+        Returns
+        -------
+        tuple of two floats, or a dict of those by metric name
+            The lower and the upper end.
+
+        Notes
+        -----
+        No exact interval exists for cross-validation, so take it as approximate. Under
+        leave-one-out, and for a pooled score, the same correction is applied to the
+        rows' or the jackknife's values: it tends to be wide for a stable model, and
+        can be narrow for an unstable one or a metric that is not smooth, such as the
+        median. For rolling windows it assumes that the errors do not drift, and needs
+        some twenty splits. With one split, it treats the test rows as independent and
+        says nothing of another training set.
+        """
+        if not isinstance(confidence, Real) or not 0 < confidence < 1:
+            raise ValueError(
+                f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}."
+            )
+        for name, spread in self._spreads.items():
+            if isnan(spread["scale"]):
+                raise ValueError(
+                    f"There is no interval for {self._of(self.metric, name)}: its "
+                    f"{self.n_splits} split(s) give no standard error. Use more splits."
+                )
+            if spread["scale"] == 0:
+                warnings.warn(
+                    f"All values of {self._of(self.metric, name)} are equal, so its "
+                    "interval has no width. That shows only that the data are too few "
+                    "or too easy to measure the uncertainty.",
+                    stacklevel=2,
+                )
+        return self._by_metric(lambda name: self._interval(name, confidence))
+
+    def _of(self, values: Any, name: str) -> Any:
+        return values[name] if isinstance(self.estimate, dict) else values
+
+    def _by_metric(self, value_of: Callable[[str], Any]) -> Any:
+        values = {name: value_of(name) for name in self._spreads}
+        return values if isinstance(self.estimate, dict) else values["score"]
+
+    def _interval(self, name: str, confidence: float) -> tuple[float, float]:
+        spread, estimate = self._spreads[name], self._of(self.estimate, name)
+        margin = float(stdtrit(spread["df"], (1 + confidence) / 2)) * spread["scale"]
+        return (
+            max(estimate - margin, spread["low"]),
+            min(estimate + margin, spread["high"]),
+        )
+
+    def _columns(self) -> dict[str, list[Any]]:
+        """Return a printable row for each metric."""
+        several = isinstance(self.estimate, dict)
+        return {
+            "metric": list(self._spreads) if several else [self.metric],
+            "estimate": [self._of(self.estimate, name) for name in self._spreads],
+            "std error": [self._of(self.std_error, name) for name in self._spreads],
+            "95% interval": list(map(self._interval_text, self._spreads)),
+        }
+
+    def _interval_text(self, name: str) -> str:
+        scale = self._spreads[name]["scale"]
+        if not scale > 0:
+            return "none: equal scores" if scale == 0 else "none: too few splits"
+        return " to ".join(map(format_cell, self._interval(name, 0.95)))
+
+    def _tables(self) -> Sequence[Table]:
+        splits = f"{self.n_splits:,} split{'s' * (self.n_splits > 1)}"
+        pooled = [n for n in self._spreads if self._of(self.scores, n) is None]
+        names = ", ".join(pooled) if isinstance(self.estimate, dict) else self.metric
+        notes = [f"Pooled over the splits: {names}."] if pooled else []
+        title = f"Cross-validation on {splits} (route: {self.route})"
+        return [Table(title, self._columns(), notes)]

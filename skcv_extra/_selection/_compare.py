@@ -1,0 +1,240 @@
+"""Is one model really better than another?"""
+
+from collections.abc import Mapping
+from itertools import combinations
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._engine import Execution
+from .._metrics import describe_scorer
+from .._results import ModelComparison, TTestResult
+from .._statistics import Difference, Estimate, Units, beyond_rounding, check_rope, holm
+from ._evaluate import Model, evaluate, with_groups
+from ._study import Study
+
+_OWNER = "compare_models"
+_ONE_METRIC = f"{_OWNER} tests one metric at a time. Name a single one in scoring."
+
+
+def compare_models(
+    estimators: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    rope: float = 0.0,
+    aggregate: str = "auto",
+    params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    shortcuts: bool = True,
+    memory: Any = None,
+) -> ModelComparison:
+    """Evaluate models on the same splits, and test the difference of each pair.
+
+    The test is Nadeau and Bengio's corrected t-test, or for time-ordered splits the
+    Diebold-Mariano test. A search is a model like any other: it is tuned anew on each
+    training set, so tuned models are compared nested.
+
+    Parameters
+    ----------
+    estimators : dict
+        Two models or more, by name.
+    X : array-like of shape (n_samples, n_features)
+        The data.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The target.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's group, or its time. They reach the inner loop of a search too.
+    cv : int, splitter or iterable of (train, test), default=None
+        The splits, drawn once for all models. None means 5 folds.
+    scoring : str or callable, default=None
+        One metric. None means the models' `score`, which must be the same for all.
+    rope : float, default=0.0
+        The region of practical equivalence: the largest difference, in the metric's
+        units, that would not matter to you.
+    aggregate : {"auto", "mean", "pooled"}, default="auto"
+        As for :func:`cross_evaluate`.
+    params : dict, default=None
+        Parameters for every model's `fit`.
+    n_jobs : int, default=None
+        The number of joblib workers.
+    verbose : int, default=0
+        Above 0, show progress.
+    shortcuts : bool, default=True
+        Whether to skip refits where the same predictions can be had without.
+    memory : path or joblib.Memory, default=None
+        A trusted folder in which finished work is kept, so that a rerun does the rest.
+
+    Returns
+    -------
+    ModelComparison
+        Each model's result, and the table of pairs.
+
+    Notes
+    -----
+    The correction errs on the side of finding no difference, most of all under
+    leave-one-out and for pooled scores, where it is applied to the rows' or the
+    jackknife's values. For rolling windows the test assumes that the difference does
+    not drift, and needs some twenty splits. With one split it compares two fitted
+    models on independent test rows, not the two ways of fitting.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from skcv_extra import compare_models
+    >>> models = {"linear": LinearRegression(), "mean": DummyRegressor()}
+    >>> comparison = compare_models(models, *load_diabetes(return_X_y=True), cv=10)
+    >>> bool(comparison.pairs["pvalue"][0] < 0.001)
+    True
+    """
+    if not isinstance(estimators, Mapping) or len(estimators) < 2:
+        raise ValueError(
+            "estimators must be a dict of two models or more by name, as in "
+            f"{{'ridge': Ridge(), 'forest': RandomForestRegressor()}}; got {estimators!r}."
+        )
+    check_rope(rope)
+    params = with_groups(params, groups)
+    models = {name: Model.of(e, y, params, scoring) for name, e in estimators.items()}
+    if any(model.scorers.several for model in models.values()):
+        raise ValueError(_ONE_METRIC)
+    # Folds are stratified if any model is a classifier, whichever is listed first.
+    lead = max(models.values(), key=lambda model: is_classifier(model.estimator))
+    design = lead.design(_OWNER, X, y, cv, aggregate)
+    studies = {
+        n: m.study(_OWNER, design, shortcuts=shortcuts) for n, m in models.items()
+    }
+    if scoring is None:
+        _check_same_metric(studies)
+
+    results, estimates = {}, {}
+    for name, study in studies.items():
+        try:
+            evaluation = evaluate(study, Execution(n_jobs, verbose, memory, title=name))
+        except Exception as error:
+            error.add_note(f"This happened to the model {name!r}.")
+            raise
+        if list(evaluation.estimates) != ["score"]:
+            raise ValueError(_ONE_METRIC)
+        results[name], estimates[name] = (
+            evaluation.result,
+            evaluation.estimates["score"],
+        )
+    return ModelComparison(results, _pairs(estimates, rope), float(rope))
+
+
+def _check_same_metric(studies: Mapping[str, Study]) -> None:
+    metrics = {
+        name: describe_scorer(study.metrics[0].scorer, study.job.plan.estimator)
+        for name, study in studies.items()
+    }
+    if len(set(metrics.values())) > 1:
+        raise ValueError(
+            f"The models score by different metrics ({metrics}), which cannot be "
+            "compared. Name one in scoring."
+        )
+
+
+def _pairs(estimates: Mapping[str, Estimate], rope: float) -> dict[str, Any]:
+    names = list(combinations(estimates, 2))
+    tests, wins = [], []
+    for pair in names:
+        a, b = (estimates[name] for name in pair)
+        if a.values.shape != b.values.shape or np.isnan(
+            a.units.spread(a.values[0] - b.values[0]).scale
+        ):
+            raise ValueError(
+                f"The difference between {pair[0]!r} and {pair[1]!r} has no standard "
+                "error on these splits, so it cannot be tested. Use more splits."
+            )
+        difference = float(a.scores[0] - b.scores[0])
+        tests.append(
+            Difference.test(difference, a.values[0], b.values[0], a.units, rope)
+        )
+        by_split = (
+            e.values if e.split_scores is None else e.split_scores for e in (a, b)
+        )
+        wins.append(np.count_nonzero(beyond_rounding(*by_split) > 0))
+
+    def column(field: str) -> Any:
+        return np.array([getattr(test, field) for test in tests])
+
+    return {
+        "a": [a for a, _ in names],
+        "b": [b for _, b in names],
+        "difference": column("difference"),
+        "wins": np.array(wins),
+        "pvalue": column("pvalue"),
+        "pvalue_holm": holm(column("pvalue")),
+        "p_a_better": column("p_a_better"),
+        "p_equivalent": column("p_equivalent"),
+        "p_b_better": column("p_b_better"),
+    }
+
+
+def corrected_ttest(
+    scores_a: Any, scores_b: Any, *, n_train: float, n_test: float, rope: float = 0.0
+) -> TTestResult:
+    """Test two models' scores on the same splits, allowing for shared training rows.
+
+    The variance of the mean difference is ``(1 / J + n_test / n_train) * var`` over
+    the J splits (Nadeau and Bengio, 2003). The same t distribution is the posterior of
+    the difference (Corani and Benavoli, 2015).
+
+    Parameters
+    ----------
+    scores_a : array-like of shape (n_splits,)
+        The first model's scores. Higher is better.
+    scores_b : array-like of shape (n_splits,)
+        The second model's scores on the same splits, in the same order.
+    n_train : float
+        The mean number of training rows in a split.
+    n_test : float
+        The mean number of test rows.
+    rope : float, default=0.0
+        The largest difference that would not matter to you.
+
+    Returns
+    -------
+    TTestResult
+        The difference, the test and the three probabilities.
+
+    Notes
+    -----
+    It is meant for k-fold, repeated k-fold and random splits. Scores of rolling
+    windows are correlated in another way: use :func:`compare_models` for those.
+
+    Examples
+    --------
+    >>> from skcv_extra import corrected_ttest
+    >>> a = [0.91, 0.88, 0.93, 0.90, 0.89]
+    >>> b = [0.88, 0.87, 0.89, 0.90, 0.86]
+    >>> round(corrected_ttest(a, b, n_train=80, n_test=20).pvalue, 3)
+    0.117
+    """
+    check_rope(rope)
+    for name, size in ("n_train", n_train), ("n_test", n_test):
+        if not isinstance(size, Real) or not 0 < size < np.inf:
+            raise ValueError(f"{name} must be a positive number of rows; got {size!r}.")
+    a, b = (np.asarray(scores, dtype=np.float64) for scores in (scores_a, scores_b))
+    if a.ndim != 1 or a.shape != b.shape or len(a) < 2:
+        raise ValueError(
+            f"scores_a has shape {a.shape} and scores_b {b.shape}. Pass each model's "
+            "score on each of the same two splits or more."
+        )
+    if len(undefined := np.flatnonzero(~(np.isfinite(a) & np.isfinite(b)))):
+        raise ValueError(
+            f"A score is NaN or infinite on {len(undefined)} splits, first on split "
+            f"{undefined[0]}. Mend the fit or the metric that failed there."
+        )
+    units = Units(len(a), len(a), n_test / n_train)
+    return TTestResult(
+        **vars(Difference.test(float(np.mean(a - b)), a, b, units, rope))
+    )

@@ -1,0 +1,128 @@
+"""How often the outer folds agree on a parameter's value or an input feature."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from .._sklearn_compat import input_columns
+
+# The input features that each column is made from.
+_Sources = list[frozenset[int]]
+# Input names that cannot be mistaken for a part of a category or a word.
+_MARKED = re.compile("\0([0-9]+)\0")
+
+
+def parameter_shares(chosen: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    names, values, shares = [], [], []
+    for name in sorted({name for params in chosen for name in params}):
+        picks = [_plain(params[name]) for params in chosen if name in params]
+        by_text = {repr(pick): pick for pick in picks}
+        for text, count in Counter(map(repr, picks)).most_common():
+            names.append(name)
+            values.append(by_text[text])
+            shares.append(count / len(chosen))
+    # A data frame's column has one type.
+    kinds = set(map(type, values))
+    if kinds == {int, float}:
+        values = list(map(float, values))
+    elif len(kinds) > 1 or kinds - {bool, int, float}:
+        values = [v if isinstance(v, str) else repr(v) for v in values]
+    return {"parameter": names, "value": values, "share": np.array(shares)}
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+class _Guessed(frozenset[int]):
+    """Inputs that went through a step which does not say what it makes of them."""
+
+
+class _Untraceable(Exception):
+    """Columns were selected, but it is not known which inputs they stand for."""
+
+
+def feature_shares(models: Sequence[Any], X: Any) -> dict[str, Any] | None:
+    """Return the share of the fitted models that use each column of X, if known."""
+    shape = np.shape(X[:1]) if isinstance(X, list) else getattr(X, "shape", ())
+    if len(shape) != 2:
+        return None
+    names = getattr(X, "columns", [f"x{i}" for i in range(shape[1])])
+    inputs = [frozenset([i]) for i in range(shape[1])]
+    counts = np.zeros(shape[1])
+    try:
+        for model in models:
+            counts[list(frozenset().union(*_follow(model, inputs, last=True)))] += 1
+    except _Untraceable:
+        return None
+    return {"feature": [str(name) for name in names], "share": counts / len(models)}
+
+
+def _follow(step: Any, sources: _Sources, *, last: bool = False) -> _Sources:
+    """Return the sources of a fitted step's output, or of the columns a model uses."""
+    step = getattr(step, "best_estimator_", step)
+    if isinstance(step, Pipeline):
+        for i, (_, part) in enumerate(step.steps):
+            sources = _follow(part, sources, last=last and i == len(step.steps) - 1)
+        return sources
+    sources = _resized(sources, getattr(step, "n_features_in_", len(sources)))
+    if hasattr(step, "get_support"):
+        return _kept(sources, step.get_support())
+    if last:
+        slopes = getattr(step, "coef_", None)
+        if isinstance(slopes, np.ndarray) and slopes.shape[-1] == len(sources):
+            return _kept(sources, np.atleast_2d(slopes).any(axis=0))
+        return sources
+    if isinstance(step, ColumnTransformer):
+        return _follow_columns(step, sources)
+    if isinstance(step, FeatureUnion):
+        parts = (part for _, part in step.transformer_list if part != "drop")
+        return [source for part in parts for source in _follow(part, sources)]
+    is_identity = getattr(step, "func", ...) is None or not hasattr(step, "transform")
+    return sources if is_identity else _follow_names(step, sources)
+
+
+def _follow_columns(step: Any, sources: _Sources) -> _Sources:
+    outputs = []
+    for name, part, _ in step.transformers_:
+        made = step.output_indices_[name]
+        if made.stop > made.start:
+            given = [sources[i] for i in input_columns(step, name)]
+            outputs += _resized(_follow(part, given), made.stop - made.start)
+    return outputs
+
+
+def _follow_names(step: Any, sources: _Sources) -> _Sources:
+    """Read each output's inputs from its name, such as "age^2" or "city_Oslo"."""
+    nameless = copy(step)
+    vars(nameless).pop("feature_names_in_", None)
+    marked = np.array([f"\0{i}\0." for i in range(len(sources))], dtype=object)
+    try:
+        names = nameless.get_feature_names_out(marked)
+    except (AttributeError, ValueError):
+        return [_Guessed(frozenset().union(*sources))]
+    found = [[sources[int(i)] for i in _MARKED.findall(str(name))] for name in names]
+    # Where no name has an input in it, as with "pca0", each output mixes them all.
+    return list(map(_union, found)) if any(found) else [_union(sources)] * len(names)
+
+
+def _union(sources: _Sources) -> frozenset[int]:
+    merged = frozenset().union(*sources)
+    return _Guessed(merged) if any(isinstance(s, _Guessed) for s in sources) else merged
+
+
+def _resized(sources: _Sources, width: int) -> _Sources:
+    return sources if len(sources) == width else [_Guessed(_union(sources))] * width
+
+
+def _kept(sources: _Sources, mask: Any) -> _Sources:
+    for source, is_kept in zip(sources, mask, strict=True):
+        if not is_kept and isinstance(source, _Guessed) and len(source) > 1:
+            raise _Untraceable
+    return [source for source, is_kept in zip(sources, mask, strict=True) if is_kept]

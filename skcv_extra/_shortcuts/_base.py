@@ -1,0 +1,146 @@
+"""What a shortcut is: it yields the predictions it is sure of, and declines the rest.
+
+Whatever a shortcut does not yield, the engine refits. Raising `Declined`, before or
+after yielding, tells the user why.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Dataset, Folds, Predictions
+from ._known import check_known
+
+# Working arrays are cut to about this many numbers (16 MB), whatever the job's size.
+BLOCK_ENTRIES = 2**21
+
+
+@dataclass(frozen=True)
+class Request:
+    """The responses that scoring needs from a model."""
+
+    methods: tuple[str, ...]
+    # The metric ranks predictions, so that rounding which breaks a tie changes it.
+    ties_matter: bool = False
+
+
+@dataclass(frozen=True)
+class Training:
+    """One fold's training rows, as they reach a step. They may be overwritten."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+
+    def fit(self, model: Any) -> Any:
+        if self.sample_weight is None:
+            return model.fit(self.X, self.y)
+        return model.fit(self.X, self.y, sample_weight=self.sample_weight)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Predictions for the parameter values at the places `values`."""
+
+    values: Sequence[int] | NDArray[np.intp]
+    predictions: Predictions
+
+
+@dataclass(frozen=True)
+class HeldOutAnswer(Answer):
+    """Predictions for all test rows, to be trusted where `sure[value, split]`."""
+
+    sure: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Transformed:
+    """A transformer fitted at the parameter value at the place `value`."""
+
+    value: int
+    transformer: Any
+    X_train: Any
+
+
+@dataclass(frozen=True)
+class WeightedStep:
+    """An unfitted pipeline step and the weights, for all rows, that its fit gets."""
+
+    estimator: Any
+    sample_weight: Any = None
+
+
+@dataclass(frozen=True)
+class HeldOutTask:
+    """A pipeline to predict every test set with, at each of `values`."""
+
+    prefix: Sequence[WeightedStep]
+    final: WeightedStep
+    values: Sequence[Any]
+    data: Dataset
+    folds: Folds
+    request: Request
+
+
+Predictor = Callable[[Any], Iterator[Answer]]
+
+
+class Shortcut:
+    """The part that all shortcuts share."""
+
+    # What `route` and `declined_` call it.
+    name: ClassVar[str]
+    # The classes it knows, each with the parameter whose values it serves at once.
+    parameters: ClassVar[Mapping[type, str | None]]
+
+    def covers(self, value: Any) -> bool:
+        """Tell if this is a valid value of the parameter. By default, a count."""
+        return isinstance(value, Integral) and not isinstance(value, bool) and value > 0
+
+    def check(self, estimator: Any) -> None:
+        """Decline settings that rule the shortcut out on any data."""
+        check_known(estimator, self.parameters)
+
+
+class Path(Shortcut):
+    """One fit a fold serves many values of a parameter."""
+
+    # With fewer values than this, refitting costs no more.
+    min_values: ClassVar[int] = 2
+
+
+class ModelPath(Path, ABC):
+    """A path over a parameter of the last step."""
+
+    @abstractmethod
+    def fit(
+        self, model: Any, values: Sequence[Any], training: Training, request: Request
+    ) -> Predictor:
+        """Fit `model`, a fresh clone, and return what predicts new rows."""
+
+
+class TransformerPath(Path, ABC):
+    """A path over a parameter of an earlier step."""
+
+    @abstractmethod
+    def fit_transform(
+        self, transformer: Any, values: Sequence[Any], training: Training
+    ) -> Iterator[Transformed]:
+        """Fit `transformer`, a fresh clone, and yield it as at each value."""
+
+
+class HeldOutShortcut(Shortcut, ABC):
+    """One fit on all rows serves many splits."""
+
+    @abstractmethod
+    def suits(self, folds: Folds) -> bool:
+        """Tell if these are the kind of splits that the shortcut is for."""
+
+    @abstractmethod
+    def predict(self, task: HeldOutTask) -> Iterator[HeldOutAnswer]:
+        """Yield what refits on each training set would predict."""

@@ -1,0 +1,1 @@
+"""Shortcuts for least squares, ridge and kernel ridge."""

@@ -1,0 +1,181 @@
+"""From a pipeline and its splits to the linear problem that all splits share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import StandardScaler
+
+from ..._data import Folds
+from ..._sklearn_compat import least_squares_cutoff
+from .._base import HeldOutAnswer, HeldOutShortcut, HeldOutTask
+from .._declined import CALL_FLOPS, Declined, check_cheaper
+from .._inputs import Floats, row_weights
+from .._prefix import Features, apply_prefix
+from ._dual import dual_flops, dual_held_out
+from ._problem import Centred, LinearShortcut, Penalties, Precision, Response
+from ._scalers import AFFINE_SCALERS, rescales, unevenness
+from ._spectrum import Cutoff, Spectrum, clears_cutoff
+
+Splits = NDArray[np.intp]
+# Predictions by [alpha, test row, output], and the [alpha, split] that are sure.
+Solution = tuple[Floats, NDArray[np.bool_]]
+
+_UNSURE = (
+    "some splits were refitted: without their test rows the system is ill-conditioned "
+    "or a step learns something else, or their predictions tie within rounding"
+)
+# Each distinct set of balanced class weights costs a decomposition of its own.
+_MIN_SPLITS_PER_WEIGHTING = 3
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimize sum(w * (Y - X @ b)^2) + alpha * sum((scale * b)^2) on a fold's rows."""
+
+    X: Floats
+    Y: Floats
+    weights: Floats
+    intercept: bool
+    alphas: Floats
+    precision: Precision
+    # Set for LinearRegression, whose only alpha is 0.
+    cutoff: Cutoff | None
+    # Set where `scale` is not 1 but the fold's standard deviation under these weights.
+    scaler_weights: Floats | None
+
+    @property
+    def is_wide(self) -> bool:
+        return self.X.shape[1] + self.intercept >= np.count_nonzero(self.weights)
+
+    def centred(self, rows: Any = slice(None)) -> Centred:
+        return Centred.of(
+            self.X[rows], self.Y[rows], self.weights[rows], self.intercept
+        )
+
+
+class LinearHeldOut(LinearShortcut, HeldOutShortcut):
+    parameters: ClassVar[Mapping[type, str | None]] = {
+        **LinearShortcut.parameters,
+        LinearRegression: None,
+    }
+
+    @abstractmethod
+    def solve(self, problem: Problem, folds: Folds, splits: Splits) -> Solution:
+        """Predict the test rows of `splits`."""
+
+    def predict(self, task: HeldOutTask) -> Iterator[HeldOutAnswer]:
+        model, folds = task.final.estimator, task.folds
+        any_scale = isinstance(model, LinearRegression) and model.fit_intercept
+        features = apply_prefix(task, AFFINE_SCALERS if any_scale else [StandardScaler])
+        response = Response.of(model, task.data.y)
+        penalties = Penalties.of(task.values, response.Y.shape[1])
+        problem = _problem(task, features, response, penalties)
+
+        n_alphas, n_outputs = len(problem.alphas), problem.Y.shape[1]
+        fitted = np.zeros((n_alphas, len(folds.test_rows), n_outputs))
+        sure = np.zeros((n_alphas, len(folds)), dtype=bool)
+        for splits, class_weights in _weightings(model, response, folds):
+            weighted = replace(problem, weights=problem.weights * class_weights)
+            is_dual = weighted.is_wide and weighted.scaler_weights is None
+            solution = (_solve_wide if is_dual else self.solve)(weighted, folds, splits)
+            if len(splits) == len(folds):
+                fitted, sure = solution
+            else:
+                fitted[:, folds.test_places(splits)[0]], sure[:, splits] = solution
+
+        fitted, sure = penalties.spread(fitted, sure & features.sure)
+        sure &= response.decided(fitted, folds.test_bounds, features.X, task.request)
+        yield HeldOutAnswer(range(len(sure)), response.predictions(fitted), sure)
+        raise Declined(_UNSURE)
+
+
+def _problem(
+    task: HeldOutTask, features: Features, response: Response, penalties: Penalties
+) -> Problem:
+    model, X, scaler = task.final.estimator, features.X, features.scaler
+    weights = row_weights(task.final.sample_weight, len(X))
+    if scaler and not rescales(scaler.estimator, model.fit_intercept):
+        scaler = None
+    cutoff = scaler_weights = None
+    if isinstance(model, LinearRegression):
+        sizes = task.folds.train_sizes
+        cutoff = Cutoff(least_squares_cutoff(model, (sizes.max(), X.shape[1]), X.dtype))
+        if scaler and not model.fit_intercept:
+            raise Declined("behind a scaler, least squares needs fit_intercept=True")
+        if scaler:
+            ratio = unevenness(scaler, X, weights, len(X) - sizes.min())
+            cutoff = replace(cutoff, unevenness=ratio)
+    elif scaler:
+        scaler_weights = row_weights(scaler.sample_weight, len(X))
+    return Problem(
+        X,
+        response.Y,
+        weights,
+        model.fit_intercept,
+        penalties.alphas,
+        Precision.of(X),
+        cutoff,
+        scaler_weights,
+    )
+
+
+def _weightings(
+    model: Any, response: Response, folds: Folds
+) -> Iterator[tuple[Splits, Any]]:
+    """Yield groups of splits, each with the class weight of every row."""
+    if response.classes is None or response.codes is None:
+        yield np.arange(len(folds)), 1.0
+        return
+    counts = folds.train_counts(response.codes, len(response.classes))
+    # A split that lacks a class fits another number of outputs.
+    complete = np.flatnonzero(counts.all(axis=1))
+    if not len(complete):
+        raise Declined("every training set lacks a class")
+    if model.class_weight != "balanced":
+        yield complete, response.class_weights(model)
+        return
+    distinct, which = np.unique(counts[complete], axis=0, return_inverse=True)
+    if len(distinct) * _MIN_SPLITS_PER_WEIGHTING > len(complete):
+        raise Declined(
+            "class_weight='balanced' gives most splits weights of their own; pass "
+            "the weights as a dict"
+        )
+    for i, count in enumerate(distinct):
+        yield complete[which.ravel() == i], (count.mean() / count)[response.codes]
+
+
+def _solve_wide(problem: Problem, folds: Folds, splits: Splits) -> Solution:
+    """With as many columns as rows, work with the rows' inner products."""
+    if not folds.complementary:
+        raise Declined("the windows have more columns than rows")
+    if problem.cutoff and problem.cutoff.unevenness:
+        raise Declined("behind a scaler, least squares needs more rows than columns")
+    (n, p), n_alphas = problem.X.shape, len(problem.alphas)
+    check_cheaper(
+        n * n * p + dual_flops(folds, splits, n_alphas),
+        len(splits) * n_alphas * (folds.train_sizes.mean() ** 2 * p + CALL_FLOPS),
+    )
+    used = problem.weights > 0
+    if used.sum() < 3:
+        raise Declined("fewer than three rows have any weight")
+    data, precision = problem.centred(used), problem.precision
+    spectrum = Spectrum.of_rows(
+        data.weighted(data.X), np.sqrt(data.weights) if data.intercept else None
+    )
+    usable = spectrum.conditioned(problem.alphas, precision.max_condition)
+    if problem.cutoff:
+        usable &= clears_cutoff(spectrum, data, problem.cutoff, precision)
+    elif p <= folds.train_sizes.max():  # Ridge then factors a singular Gram matrix
+        usable &= spectrum.values[-1] < precision.max_condition * problem.alphas
+    else:
+        usable &= problem.alphas > spectrum.values[-1] * precision.eps * n
+    Y = problem.Y - data.y_mean
+    fitted, sure = dual_held_out(
+        spectrum, Y, problem.weights, problem.alphas, usable, folds, splits
+    )
+    return fitted + data.y_mean, sure

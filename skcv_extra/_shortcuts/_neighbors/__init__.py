@@ -1,0 +1,1 @@
+"""Shortcuts for k nearest neighbours."""

@@ -1,0 +1,45 @@
+"""k nearest neighbours: one search serves every k."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base import Answer, ModelPath, Predictor, Request, Training
+from .._declined import Declined
+from .._inputs import dense_features
+from ._search import LOOKAHEAD, Neighbors, NeighborsShortcut, nearest, rounding_slack
+from ._votes import TIES, Targets, vote
+
+
+class NeighborsPath(NeighborsShortcut, ModelPath):
+    name = "knn_path"
+    # The search looks further ahead than a refit, and ties may waste it.
+    min_values = 3
+
+    def fit(
+        self, model: Any, values: Sequence[Any], training: Training, request: Request
+    ) -> Predictor:
+        if training.sample_weight is not None:
+            raise Declined("nearest neighbours take no sample_weight")
+        X_train = dense_features(training.X)
+        targets = Targets.of(model, training.y)
+        largest_norm = np.einsum("ij,ij->i", X_train, X_train).max()
+
+        def predict(X: Any) -> Iterator[Answer]:
+            X = dense_features(X)
+            rows, squared, beyond = nearest(model, X_train, X, max(values) + LOOKAHEAD)
+            norms = np.einsum("ij,ij->i", X, X) + largest_norm
+            eps = max(np.finfo(X.dtype).eps, np.finfo(X_train.dtype).eps)
+            slack = rounding_slack(model, X.shape[1], eps, norms, squared)
+            neighbors = Neighbors(rows, squared, beyond, slack)
+            for places, predictions, sure in vote(model, neighbors, targets, values):
+                # Brute force breaks ties by the batch, so the whole fold is refitted.
+                keep = sure.all(axis=1)
+                if keep.any():
+                    yield Answer(places[keep], predictions.take(keep))
+            if max(values) > len(X_train):
+                raise Declined(f"n_neighbors exceeds the {len(X_train)} training rows")
+            raise Declined(TIES)  # heard only if some value was left out
+
+        return predict

@@ -1,0 +1,114 @@
+"""From lists of neighbours to the predictions at each k, and which are certain."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from ..._data import Predictions
+from .._base import BLOCK_ENTRIES
+from .._declined import Declined
+from .._inputs import Floats, class_codes, numeric_target
+from ._search import Neighbors
+
+TIES = (
+    "some rows have neighbours with different targets at the same distance, up to "
+    "rounding, and only a refit picks among them as scikit-learn does"
+)
+# A weight 1/d is trusted if d^2 is this many times its rounding error, and a vote if
+# it is won by this share. Both keep errors under 1e-9.
+_MIN_DISTANCE = 1e8
+_MIN_MARGIN = 1e-7
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What the training rows vote for: numbers, or places in `classes`."""
+
+    values: NDArray[Any]
+    classes: NDArray[Any] | None
+
+    @classmethod
+    def of(cls, model: Any, y: Any) -> Self:
+        if is_classifier(model):
+            classes, codes = class_codes(y)
+            return cls(codes, classes)
+        values = numeric_target(y)
+        if values.dtype.kind == "f" and values.dtype != np.float64:
+            raise Declined(f"y is {values.dtype}; convert it to float64")
+        return cls(values.astype(np.float64, copy=False), None)
+
+    @property
+    def width(self) -> int:
+        return self.values[0].size if self.classes is None else len(self.classes)
+
+    def ballots(self, rows: NDArray[np.intp]) -> Floats:
+        """Return each row's outputs, or a 1 for its class, along a new last axis."""
+        if self.classes is None:
+            return self.values[rows].reshape(*rows.shape, -1)
+        return (self.values[rows][..., None] == np.arange(self.width)).astype(float)
+
+    def predictions(self, means: Floats) -> Predictions:
+        if self.classes is None:
+            shape = means.shape[:2] + self.values.shape[1:]
+            return Predictions({"predict": means.reshape(shape)})
+        labels = self.classes[means.argmax(axis=-1)]
+        responses = {"predict": labels, "predict_proba": means}
+        return Predictions(responses, "classifier", self.classes)
+
+
+def vote(
+    model: Any, neighbors: Neighbors, targets: Targets, ks: Sequence[int]
+) -> Iterator[tuple[NDArray[np.intp], Predictions, NDArray[np.bool_]]]:
+    """Yield places in `ks`, their predictions, and the rows at which each is sure."""
+    n_queries, n_listed = neighbors.rows.shape
+    last = np.asarray(ks) - 1
+    sure = ~_ambiguous_cuts(neighbors, targets)
+    weights = np.ones((n_queries, n_listed))
+    if weighted := model.weights == "distance":
+        sure &= (neighbors.squared[:, 0] > _MIN_DISTANCE * neighbors.slack)[:, None]
+        np.power(neighbors.squared, -0.5, out=weights, where=neighbors.squared > 0)
+
+    totals: Any = 0.0
+    step = max(1, BLOCK_ENTRIES // (n_queries * targets.width))
+    for start in range(0, min(last.max() + 1, n_listed), step):
+        stop = min(start + step, n_listed)
+        ballots = targets.ballots(neighbors.rows[:, start:stop])
+        if weighted:
+            ballots *= weights[:, start:stop, None]
+        totals = totals + ballots.cumsum(axis=1)
+        places = np.flatnonzero((start <= last) & (last < stop))
+        means = totals[:, last[places] - start].transpose(1, 0, 2)
+        totals = totals[:, -1:]
+        if not len(places):
+            continue
+        certain = sure[:, last[places]].T
+        if targets.classes is None:
+            means = means / weights[:, :stop].cumsum(axis=1).T[last[places], :, None]
+        else:
+            means = means / means.sum(axis=-1, keepdims=True)
+            if weighted:
+                top = np.partition(means, -2, axis=-1)
+                certain &= top[..., -1] - top[..., -2] > _MIN_MARGIN
+        yield places, targets.predictions(np.ascontiguousarray(means)), certain
+
+
+def _ambiguous_cuts(neighbors: Neighbors, targets: Targets) -> NDArray[np.bool_]:
+    """Flag [query, k - 1] where a cut after k splits a tie of unlike targets."""
+    beyond = neighbors.beyond[:, None]
+    gaps = np.diff(np.minimum(neighbors.squared, beyond), axis=1, append=beyond)
+    tied = gaps <= neighbors.slack[:, None]
+    if not tied[:, :-1].any():
+        return tied
+    _, kinds = np.unique(targets.values, axis=0, return_inverse=True)
+    # The rows past the list are unknown, so they count as unlike.
+    unlike = np.diff(kinds.ravel()[neighbors.rows], axis=1, append=-1) != 0
+    starts_tie = np.ones_like(tied)
+    starts_tie[:, 1:] = ~tied[:, :-1]
+    tie = starts_tie.cumsum().reshape(tied.shape)
+    is_mixed = np.zeros(tied.size + 1, dtype=bool)
+    is_mixed[tie[tied & unlike]] = True
+    return tied & is_mixed[tie]

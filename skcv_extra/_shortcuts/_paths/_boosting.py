@@ -1,0 +1,95 @@
+"""Boosting: a shorter run is the first stages of a longer one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
+
+from ..._data import Predictions
+from .._base import Answer, ModelPath, Predictor, Request, Training
+from .._declined import Declined
+
+_ADABOOST = (AdaBoostClassifier, AdaBoostRegressor)
+_GRADIENT = (GradientBoostingClassifier, GradientBoostingRegressor)
+_HISTOGRAM = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+
+
+class BoostingPath(ModelPath):
+    name = "boosting_path"
+    parameters: ClassVar[Mapping[type, str]] = {
+        **dict.fromkeys(_ADABOOST + _GRADIENT, "n_estimators"),
+        **dict.fromkeys(_HISTOGRAM, "max_iter"),
+    }
+
+    def check(self, estimator: Any) -> None:
+        super().check(estimator)
+        if estimator.random_state is None and _samples_at_random(estimator):
+            raise Declined(
+                "runs that sample rows or features share stages only under one seed; "
+                "set random_state"
+            )
+
+    def fit(
+        self, model: Any, values: Sequence[Any], training: Training, request: Request
+    ) -> Predictor:
+        setattr(model, self.parameters[type(model)], max(values))
+        training.fit(model)
+        stages = _staged if isinstance(model, _HISTOGRAM) else _truncated
+
+        def predict(X: Any) -> Iterator[Answer]:
+            for place, responses in stages(model, values, request.methods, X):
+                yield Answer([place], Predictions.of(model, responses))
+
+        return predict
+
+
+def _samples_at_random(model: Any) -> bool:
+    """Tell if chance does more in this model than break ties between splits."""
+    if isinstance(model, _ADABOOST):
+        return isinstance(model, AdaBoostRegressor) or model.estimator is not None
+    if isinstance(model, _HISTOGRAM):
+        return model.early_stopping is True or model.max_features != 1
+    return (
+        model.subsample != 1
+        or model.max_features is not None
+        or model.n_iter_no_change is not None
+    )
+
+
+_Stages = Iterator[tuple[int, dict[str, Any]]]
+
+
+def _truncated(
+    model: Any, sizes: Sequence[int], methods: Sequence[str], X: Any
+) -> _Stages:
+    """Predict with cut copies: the staged methods of these differ in the last bit."""
+    for place, size in enumerate(sizes):
+        shorter = copy(model)
+        shorter.n_estimators = size
+        shorter.estimators_ = model.estimators_[:size]  # fewer after an early stop
+        if isinstance(model, _ADABOOST):
+            shorter.estimator_weights_ = model.estimator_weights_[:size]
+        yield place, {method: getattr(shorter, method)(X) for method in methods}
+
+
+def _staged(
+    model: Any, sizes: Sequence[int], methods: Sequence[str], X: Any
+) -> _Stages:
+    last_stages = np.minimum(sizes, model.n_iter_)
+    streams = [getattr(model, f"staged_{method}")(X) for method in methods]
+    for stage, responses in enumerate(zip(*streams, strict=True), start=1):
+        for place in np.flatnonzero(last_stages == stage):
+            by_method = dict(zip(methods, responses, strict=True))
+            decision = by_method.get("decision_function")
+            if decision is not None and decision.shape[1:] == (1,):
+                by_method["decision_function"] = decision.ravel()
+            yield int(place), by_method

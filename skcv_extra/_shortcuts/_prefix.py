@@ -1,0 +1,112 @@
+"""The pipeline steps that can be applied once to all rows, without a leak."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.preprocessing import (
+    Binarizer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    PolynomialFeatures,
+)
+
+from .._data import Folds
+from .._legendre import LegendreFeatures
+from ._base import HeldOutTask, WeightedStep
+from ._declined import Declined
+from ._inputs import Floats, dense_features
+from ._known import check_known
+
+# These learn nothing. FunctionTransformer is absent: its function may mix rows.
+_ROW_WISE = (Binarizer, Normalizer, PolynomialFeatures)
+# These learn each column's extremes, so any training set that has them gives one fit.
+_RANGE_FITTED = (LegendreFeatures, MaxAbsScaler, MinMaxScaler)
+
+# A training set that keeps less of a column's variance than this may have none left,
+# and downdating would lose four digits of it.
+MIN_VARIANCE_SHARE = 1e-4
+# Scalers take a column for constant once its scale nears the float64 epsilon.
+_MIN_SCALE = 1e-10
+
+
+@dataclass(frozen=True)
+class Features:
+    """X after the prefix, but for a last scaler that the shortcut follows itself."""
+
+    X: Floats
+    scaler: WeightedStep | None
+    # The splits whose own fit of the prefix gives this same X.
+    sure: NDArray[np.bool_]
+
+
+def apply_prefix(task: HeldOutTask, scalers: Collection[type] = ()) -> Features:
+    """Transform all rows, leaving a last step that is one of `scalers`."""
+    steps, scaler = list(task.prefix), None
+    if steps and isinstance(steps[-1].estimator, tuple(scalers)):
+        scaler = steps.pop()
+        check_known(scaler.estimator, scalers)
+    for step in steps:
+        if not isinstance(step.estimator, _ROW_WISE + _RANGE_FITTED):
+            raise Declined(
+                f"{type(step.estimator).__name__} may learn from the training rows, "
+                "so it is refitted for each split"
+            )
+        check_known(step.estimator, _ROW_WISE + _RANGE_FITTED)
+
+    X = dense_features(task.data.X)
+    sure = np.ones(len(task.folds), dtype=bool)
+    for step in steps:
+        if isinstance(step.estimator, _RANGE_FITTED):
+            sure &= _keeps_extremes(X, task.folds)
+            if sure.mean() < 0.5:
+                raise Declined(
+                    f"most splits change the range that "
+                    f"{type(step.estimator).__name__} learns, so it is refitted"
+                )
+        X = dense_features(step.estimator.fit_transform(X.copy()))
+    return Features(X, scaler, sure)
+
+
+def _keeps_extremes(X: Floats, folds: Folds) -> NDArray[np.bool_]:
+    is_extreme = np.hstack([X.min(axis=0) == X, X.max(axis=0) == X])
+    if not folds.complementary:
+        trains = map(folds.train, range(len(folds)))
+        return np.array([is_extreme[train].any(axis=0).all() for train in trains])
+    keeps = np.ones(len(folds), dtype=bool)
+    for column in is_extreme.T:
+        keeps &= folds.train_counts(column.astype(np.intp), 2)[:, 1] > 0
+    return keeps
+
+
+def column_spread(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return X about its weighted mean, and its variance, as `StandardScaler` has it.
+
+    The variance is exactly 0 for a constant column. One that some fold's scaler
+    could take for constant, while it is not, is declined.
+    """
+    origin = X[weights.argmax()].astype(np.float64)
+    centred = X - origin
+    shift = weights @ centred / weights.sum()
+    centred -= shift
+    variance = np.einsum("i,ij,ij->j", weights, centred, centred) / weights.sum()
+    rounding = weights.sum() * np.abs(origin + shift) * np.finfo(np.float64).eps
+    least: Any = np.maximum(rounding, _MIN_SCALE) ** 2 / MIN_VARIANCE_SHARE
+    if ((variance > 0) & (variance <= least)).any():
+        raise Declined(
+            "a column is so nearly constant that the scaler may treat it as constant "
+            "in some folds; drop it, or subtract its offset"
+        )
+    return centred, variance
+
+
+def variance_without_each_row(standardized: Floats, shares: Floats) -> Floats:
+    """Return the columns' variance less each row, where that with all rows is 1.
+
+    `shares` is each row's part of the total weight.
+    """
+    rest = np.maximum(1 - shares, np.finfo(np.float64).eps)[:, None]
+    return (1 - shares[:, None] * standardized**2 / rest) / rest

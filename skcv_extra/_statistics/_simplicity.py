@@ -1,0 +1,179 @@
+"""Put the candidates of a grid in order of simplicity."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from ._directions import (
+    COUNT_OR_SHARE,
+    LARGEST,
+    NONE_IS_NO_SIZE,
+    SMALLEST,
+    directions_of,
+)
+from ._units import Floats
+
+_ABSENT = object()
+# One criterion's rank of each candidate that has one. Lower is simpler.
+_Ranks = Mapping[int, Any]
+
+
+@dataclass(frozen=True)
+class Simplicity:
+    """Criteria by which to prefer candidates, the first deciding first."""
+
+    candidates: Sequence[Mapping[str, Any]]
+    criteria: Sequence[_Ranks]
+
+    @classmethod
+    def of(
+        cls, estimator: Any, candidates: Sequence[Mapping[str, Any]], simplest: Any
+    ) -> Self:
+        if callable(simplest):
+            ranks = {i: simplest(dict(params)) for i, params in enumerate(candidates)}
+            sorted(ranks.values())  # keys that do not compare fail before the fits
+            return cls(candidates, [ranks])
+        grid = _Grid(estimator, candidates)
+        if isinstance(simplest, Mapping):
+            return cls(candidates, [grid.given(*item) for item in simplest.items()])
+        criteria = grid.known()
+        if not criteria and len(candidates) > 1 and (varied := grid.varied()):
+            raise ValueError(
+                f"It is not known which values of {', '.join(varied)} give the simpler "
+                f"model. Say so, as in simplest={{{varied[0]!r}: 'smallest'}} or "
+                "'largest'; pass a function of the parameters that sorts the simplest "
+                "first; or set n_std_errors=0 to take the top candidate."
+            )
+        return cls(candidates, criteria)
+
+    def simplest(self, pool: list[int], means: Floats) -> int:
+        """Return the simplest of `pool`, and of equally simple ones the best."""
+        for ranks in self.criteria:
+            # A criterion cannot compare a candidate that lacks it, such as another
+            # kind of model, so the best one so far decides which side goes on.
+            ranked = self._best(pool, means) in ranks
+            pool = [i for i in pool if (i in ranks) == ranked]
+            if ranked:
+                lowest = min(ranks[i] for i in pool)
+                pool = [i for i in pool if not lowest < ranks[i]]
+        return self._best(pool, means)
+
+    def _best(self, pool: list[int], means: Floats) -> int:
+        top = means[pool].max()
+        tied = [i for i in pool if means[i] == top]
+        # By their text, so that the order in which the grid was written cannot matter.
+        return min(tied, key=self._text) if len(tied) > 1 else tied[0]
+
+    def _text(self, candidate: int) -> str:
+        return repr(sorted(self.candidates[candidate].items()))
+
+
+class _Grid:
+    """Looks up the value that a parameter has in each candidate, given or not."""
+
+    def __init__(self, estimator: Any, candidates: Sequence[Mapping[str, Any]]) -> None:
+        self.estimator, self.candidates = estimator, candidates
+        self.names = sorted({name for params in candidates for name in params})
+        self._children: dict[int, dict[str, Any]] = {}
+
+    def children(self, owner: Any) -> dict[str, Any]:
+        """Return an estimator's own parameters, after its named steps in order."""
+        if id(owner) not in self._children:
+            params = (
+                owner.get_params(deep=False) if hasattr(owner, "get_params") else {}
+            )
+            steps = {
+                item[0]: item[1]
+                for value in params.values()
+                if isinstance(value, list)
+                for item in value
+                if isinstance(item, tuple)
+                and len(item) > 1
+                and isinstance(item[0], str)
+            }
+            self._children[id(owner)] = steps | params
+        return self._children[id(owner)]
+
+    def find(self, name: str, params: Mapping[str, Any]) -> tuple[Any, Any, list[int]]:
+        """Return a parameter's value, its owner, and the owner's place in the whole."""
+        owner, value, path, place = None, self.estimator, [], []
+        for part in name.split("__"):
+            owner = value
+            path.append(part)
+            children = self.children(owner)
+            place.append(list(children).index(part) if part in children else -1)
+            value = params.get("__".join(path), children.get(part, _ABSENT))
+        return value, owner, place[:-1]
+
+    def varied(self) -> list[str]:
+        return [
+            name
+            for name in self.names
+            if len({repr(self.find(name, params)[0]) for params in self.candidates}) > 1
+        ]
+
+    def given(self, name: str, direction: str) -> _Ranks:
+        if direction not in (SMALLEST, LARGEST):
+            raise ValueError(
+                f"simplest[{name!r}] must be 'smallest' or 'largest'; got {direction!r}."
+            )
+        if name not in self.names:
+            raise ValueError(
+                f"simplest names {name!r}, which is not in param_grid. Choose among "
+                f"{', '.join(map(repr, self.names))}."
+            )
+        ranks = {}
+        for i, params in enumerate(self.candidates):
+            value = self.find(name, params)[0]
+            if (size := _size(value)) is not None:
+                ranks[i] = size if direction == SMALLEST else -size
+            elif name in params:
+                raise ValueError(
+                    f"simplest cannot order {name}={value!r}, which is not a number. "
+                    "Pass a function of the parameters that sorts the simplest first."
+                )
+        return ranks
+
+    def known(self) -> list[_Ranks]:
+        """Return a criterion for each varied parameter that the table has."""
+        found: dict[tuple[Any, ...], dict[int, Any]] = {}
+        kinds: dict[Hashable, set[bool]] = {}
+        for name in self.names:
+            parameter = name.rpartition("__")[2]
+            for i, params in enumerate(self.candidates):
+                value, owner, place = self.find(name, params)
+                table = directions_of(type(owner))
+                if parameter not in table:
+                    continue
+                size = _size(value)
+                if value is None and table[parameter] == LARGEST:
+                    size = -inf  # no shrinkage or threshold at all
+                if size is None or (value is None and parameter in NONE_IS_NO_SIZE):
+                    continue
+                priority = list(table).index(parameter)
+                key = tuple(place), priority, type(owner).__name__, name
+                sign = 1 if table[parameter] == SMALLEST else -1
+                found.setdefault(key, {})[i] = sign * size
+                if parameter in COUNT_OR_SHARE and isinstance(value, Real):
+                    kinds.setdefault(key, set()).add(isinstance(value, Integral))
+        return [
+            found[key]
+            for key in sorted(found)
+            if len(set(found[key].values())) > 1 and len(kinds.get(key, ())) < 2
+        ]
+
+
+def _size(value: Any) -> float | None:
+    """Return a number by which to compare a value, or None if it has none."""
+    if value is None or (isinstance(value, str) and value == "all"):
+        return inf
+    if isinstance(value, Real | np.bool_):
+        return float(value)
+    is_sequence = isinstance(value, tuple | list | np.ndarray)
+    if is_sequence and all(isinstance(item, Real) for item in value):
+        return float(sum(value))
+    return None

@@ -1,0 +1,123 @@
+"""The variance of a mean over splits, which are not independent of each other."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Folds
+
+Floats = NDArray[np.float64]
+
+# Newey-West lags per root of the number of splits, as recommended by Lazarus, Lewis,
+# Stock and Watson (2018). Shorter windows give intervals that are too narrow.
+_LAGS_PER_ROOT = 1.3
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The scale and degrees of freedom of a mean's t distribution."""
+
+    scale: float
+    df: float
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """How the values that an estimate averages are related to each other."""
+
+    count: int
+    # How many tests of new rows they amount to: distinct rows / mean test size.
+    effective: float
+    # Mean test size over mean training size. It is 0 where all share one model.
+    test_to_train: float
+    time_ordered: bool = False
+    # Under leave-pair-out: each split's row or group of either class, as codes.
+    pairs: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None
+
+    @classmethod
+    def splits(cls, folds: Folds, pair_classes: NDArray[np.intp] | None = None) -> Self:
+        tested = np.count_nonzero(np.bincount(folds.test_rows))
+        size = len(folds.test_rows) / len(folds)
+        ratio = size / float(folds.train_sizes.mean())
+        pairs = None
+        if pair_classes is not None:
+            # A group is known by its first row.
+            sides = (
+                np.where(
+                    pair_classes[folds.test_rows] == c, folds.test_rows, folds.n_rows
+                )
+                for c in (0, 1)
+            )
+            firsts = (np.minimum.reduceat(s, folds.test_bounds[:-1]) for s in sides)
+            a, b = (np.unique(first, return_inverse=True)[1] for first in firsts)
+            pairs = a, b
+        return cls(len(folds), tested / size, ratio, folds.time_ordered, pairs)
+
+    @classmethod
+    def rows(cls, folds: Folds) -> Self:
+        """Take the test rows of a single split as the units."""
+        count = len(folds.test_rows)
+        return cls(count, count, 0.0, folds.time_ordered)
+
+    def merged(self, count: int) -> Self:
+        """Return the units that are `count` equal blocks of these."""
+        size = self.count / count
+        return replace(
+            self,
+            count=count,
+            effective=self.effective / size,
+            test_to_train=self.test_to_train * size,
+        )
+
+    def std_error(self, values: Floats) -> Any:
+        """Return the standard error of the mean along the last axis."""
+        with np.errstate(invalid="ignore"):  # infinite scores give NaN
+            if self.pairs is not None:
+                return np.sqrt(
+                    sum(_variance_of_row_means(values, p) for p in self.pairs)
+                )
+            return np.sqrt(_variance(values) / self.effective)
+
+    def spread(self, values: Floats) -> Spread:
+        """Return what an interval or a test takes for the mean of `values`."""
+        if self.count < 2 or not np.isfinite(values).all():
+            return Spread(np.nan, np.nan)
+        if self.pairs is not None:
+            fewest = min(int(side.max()) + 1 for side in self.pairs)
+            return Spread(float(self.std_error(values)), fewest - 1)
+        if self.time_ordered:
+            return _newey_west(values, overlap=self.count / self.effective)
+        # Nadeau and Bengio (2003): shared training rows correlate the scores.
+        variance = (1 / self.count + self.test_to_train) * _variance(values)
+        return Spread(float(np.sqrt(variance)), self.count - 1)
+
+
+def _variance(values: Floats) -> Any:
+    if values.shape[-1] < 2:
+        return np.full(values.shape[:-1], np.nan)
+    # Measured from one of the values, equal values have exactly no variance.
+    return np.var(values - values[..., :1], axis=-1, ddof=1)
+
+
+def _variance_of_row_means(values: Floats, rows: NDArray[np.intp]) -> Any:
+    """One class's part of the variance of a two-sample U-statistic."""
+    counts = np.bincount(rows)
+    totals = np.apply_along_axis(lambda v: np.bincount(rows, weights=v), -1, values)
+    return _variance(totals / counts) / len(counts)
+
+
+def _newey_west(values: Floats, overlap: float) -> Spread:
+    """`overlap` is the number of successive splits that test the same row."""
+    n = len(values)
+    window = min(max(_LAGS_PER_ROOT * n**0.5, 2 * overlap), n)
+    errors = values - values[0]
+    errors -= errors.mean()
+    lags = np.arange(1, int(np.ceil(window)))
+    covariances = np.array([errors[lag:] @ errors[:-lag] for lag in lags])
+    weights = 1 - lags / window
+    total = max(errors @ errors + 2 * weights @ covariances, 0)
+    # Taking out the mean shrinks the estimate: to this share, for independent values.
+    shrinkage = 1 - (1 + 2 * weights @ (1 - lags / n)) / n
+    return Spread(float(np.sqrt(total / shrinkage) / n), min(1.5 * n / window, n - 1))

@@ -1,5 +1,11 @@
 """Honest model selection for scikit-learn, at a fraction of the time."""
 
+from ._displays import (
+    ComparisonDisplay,
+    NestedCVDisplay,
+    OneStdErrorDisplay,
+    SplitDisplay,
+)
 from ._leaks import (
     AuditFinding,
     LeakTestResult,
@@ -30,6 +36,7 @@ __all__ = [
     "ApparentSplit",
     "AuditFinding",
     "CVResult",
+    "ComparisonDisplay",
     "LOOShortcutScorer",
     "LeakTestResult",
     "LeavePairOut",
@@ -37,12 +44,15 @@ __all__ = [
     "LimitedLeavePOut",
     "ModelComparison",
     "NestedCV",
+    "NestedCVDisplay",
     "NestedReport",
+    "OneStdErrorDisplay",
     "OneStdErrorSearchCV",
     "QuantileStratifiedKFold",
     "RepeatedGroupKFold",
     "RollingOriginSplit",
     "SplitAudit",
+    "SplitDisplay",
     "TTestResult",
     "audit_splits",
     "compare_models",

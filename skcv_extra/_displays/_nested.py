@@ -1,0 +1,183 @@
+"""What each outer split of a nested cross-validation chose, and how it scored."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from .._selection import NestedCV
+from ._canvas import RED, add_legend_on_top, axes_for, literal, tick_whole_numbers
+from ._intervals import interval_of
+from ._labels import ParameterLabels, ScoreAxis
+
+# More lines of text than this would run into each other.
+_MAX_LABEL_LINES = 25
+_LABEL_WIDTH = 36
+
+
+class NestedCVDisplay:
+    """A bar for each outer split, labelled with its choice, and the estimate.
+
+    Make one with :meth:`from_estimator`. All parameters are stored as attributes.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (n_splits,) or None
+        The score of each outer split, higher being better. None for a pooled score.
+    params : list of dicts
+        The parameters that each outer split chose.
+    estimate : float
+        The mean of `scores`, or the pooled score.
+    interval : tuple of two floats, default=None
+        The 95% interval of the estimate.
+    metric : str, default="score"
+        The name of the metric. If it starts with "neg_", errors are drawn.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skcv_extra import NestedCV, NestedCVDisplay, OneStdErrorSearchCV
+    >>> search = OneStdErrorSearchCV(Ridge(), {"alpha": [0.01, 0.1, 10]})
+    >>> nested = NestedCV(search).fit(*load_diabetes(return_X_y=True))
+    >>> NestedCVDisplay.from_estimator(nested).scores.round(2)
+    array([0.41, 0.52, 0.49, 0.44, 0.54])
+    """
+
+    ax_: Any
+    figure_: Any
+
+    def __init__(
+        self,
+        *,
+        scores: NDArray[np.float64] | None,
+        params: Sequence[Mapping[str, Any]],
+        estimate: float,
+        interval: tuple[float, float] | None = None,
+        metric: str = "score",
+    ) -> None:
+        self.scores = scores
+        self.params = params
+        self.estimate = estimate
+        self.interval = interval
+        self.metric = metric
+
+    @classmethod
+    def from_estimator(
+        cls, nested: Any, *, metric: str | None = None, ax: Any = None
+    ) -> Self:
+        """Draw the outer loop of a fitted :class:`NestedCV`.
+
+        A pooled score has one bar for all splits. Where there is no room to label
+        each bar, the axis gives the most frequent choice.
+
+        Parameters
+        ----------
+        nested : NestedCV
+            The nested cross-validation, fitted.
+        metric : str, default=None
+            With several metrics, the key in `estimate_` of the one to draw.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        NestedCVDisplay
+            The display, drawn.
+        """
+        if not isinstance(nested, NestedCV):
+            raise TypeError(
+                f"nested must be a fitted NestedCV; got a {type(nested).__name__}. "
+                "Wrap a search in one, as in NestedCV(search).fit(X, y)."
+            )
+        check_is_fitted(nested, "result_")
+        result = nested.result_
+        if isinstance(result.estimate, dict):
+            if metric is None and len(result.estimate) == 1:
+                [metric] = result.estimate
+            if metric not in result.estimate:
+                raise ValueError(
+                    "metric must name the one to draw, among "
+                    f"{', '.join(map(repr, result.estimate))}; got {metric!r}."
+                )
+        elif metric not in (None, result.metric):
+            raise ValueError(
+                f"metric={metric!r} was not scored, only {result.metric!r}. Leave "
+                "metric out, or add it to the scoring of NestedCV."
+            )
+        key = metric if isinstance(result.estimate, dict) else None
+
+        def pick(values: Any) -> Any:
+            return values if key is None else values[key]
+
+        return cls(
+            scores=pick(result.scores),
+            params=nested.outer_params_,
+            estimate=pick(result.estimate),
+            interval=interval_of(result, key),
+            metric=pick(result.metric),
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        NestedCVDisplay
+            This display.
+        """
+        axis = ScoreAxis.of(self.metric)
+        values = axis.values([self.estimate] if self.scores is None else self.scores)
+        ax = axes_for(self, ax, height=min(2 + 0.35 * len(values), 6))
+        ax.barh(range(len(values)), values, color=RED)
+        ax.set_ylim(len(values) - 0.4, -0.6)
+        ax.set_xlabel(literal(axis.label))
+        self._label_bars(ax)
+
+        kind = "Pooled" if self.scores is None else "Mean"
+        label = f"{kind} ({axis.text(self.estimate)})"
+        place, extent = axis.values(self.estimate).item(), ax.get_ylim()
+        artists = ax.plot([place, place], extent, "k--", label=label)
+        if self.interval is not None:
+            ends = np.sort(axis.values(self.interval))
+            style = {"color": "black", "alpha": 0.15, "linewidth": 0}
+            artists.append(
+                ax.fill_betweenx(extent, *ends, **style, label="95% interval")
+            )
+        add_legend_on_top(ax, artists)
+        return self
+
+    def _label_bars(self, ax: Any) -> None:
+        labels = ParameterLabels(self.params)
+        choices = [labels.describe(params, labels.names) for params in self.params]
+        texts = [
+            literal(f"{i}: {choice}" if choice else str(i), _LABEL_WIDTH)
+            for i, choice in enumerate(choices)
+        ]
+        n_lines = len(texts) * max(text.count("\n") + 1 for text in texts)
+        if self.scores is not None and n_lines <= _MAX_LABEL_LINES:
+            ax.set_yticks(range(len(texts)), texts)
+            ax.set_ylabel("Outer split, and its choice")
+            return
+        [(usual, count)] = Counter(choices).most_common(1)
+        note = f"\n{count:,} of {len(choices):,} chose {usual}" if usual else ""
+        if self.scores is None:
+            ax.set_yticks([0], [literal(f"All outer splits{note}", _LABEL_WIDTH)])
+        else:
+            tick_whole_numbers(ax.yaxis)
+            ax.set_ylabel(literal(f"Outer split{note}", 48))

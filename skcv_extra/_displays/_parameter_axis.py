@@ -1,0 +1,108 @@
+"""Place the candidates of a grid along the axis of one parameter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._canvas import literal, tick_whole_numbers
+from ._labels import ParameterLabels, identity
+
+_MAX_NAMED_TICKS = 25
+# A grid that spans less than this factor reads well on a linear axis.
+_MIN_LOG_RANGE = 16
+# About as many characters as fit side by side under an axes.
+_AXIS_CHARACTERS = 64
+_MIN_WRAP_WIDTH = 20
+
+
+@dataclass(frozen=True)
+class ParameterAxis:
+    """A parameter, and each candidate's place on its axis."""
+
+    name: str | None
+    places: NDArray[np.float64]
+    # "linear", "log", "integer", or "named" with the names of places 0, 1, 2...
+    scale: str
+    tick_names: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        candidates: Sequence[Mapping[str, Any]],
+        labels: ParameterLabels,
+        name: str | None,
+    ) -> Self:
+        if name is not None and name not in labels.names:
+            raise ValueError(
+                f"param_name={name!r} is not in the grid. Choose among "
+                f"{', '.join(map(repr, labels.names))}."
+            )
+        if not labels.names:
+            return cls(None, np.zeros(len(candidates)), "named", ["defaults"])
+        name = name or max(
+            labels.varied or labels.names,
+            key=lambda n: (
+                all(n in params for params in candidates),
+                labels.n_values(n),
+                all(_is_number(params.get(n)) for params in candidates),
+            ),
+        )
+        values = [params[name] for params in candidates if name in params]
+        if len(values) == len(candidates) and (scale := _numeric_scale(values)):
+            return cls(name, np.array(values, dtype=np.float64), scale)
+
+        # Numbers rise, and the rest follow as listed: max_depth 2, 5, None.
+        values.sort(key=lambda value: (0, value) if _is_number(value) else (1, 0))
+        ticks: dict[str | None, str]
+        ticks = {identity(value): labels.value(name, value) for value in values}
+        if len(values) < len(candidates):
+            ticks[None] = "(not set)"
+        place_of = {key: float(place) for place, key in enumerate(ticks)}
+        places = [
+            place_of[identity(p[name]) if name in p else None] for p in candidates
+        ]
+        return cls(name, np.array(places), "named", list(ticks.values()))
+
+    def draw(self, ax: Any) -> None:
+        ax.set_xlabel(literal(self.name or ""))
+        if self.scale == "log":
+            ax.set_xscale("log")
+        elif self.scale == "integer":
+            tick_whole_numbers(ax.xaxis)
+        elif self.scale == "named":
+            count = len(self.tick_names)
+            ticks = range(0, count, -(-count // _MAX_NAMED_TICKS))
+            room = _AXIS_CHARACTERS // len(ticks)
+            fits = max(map(len, self.tick_names)) < room or room >= _MIN_WRAP_WIDTH
+            slant = {} if fits else {"rotation": 40, "ha": "right"}
+            names = [literal(self.tick_names[i], room if fits else 28) for i in ticks]
+            ax.set_xticks(ticks, names, rotation_mode="anchor", **slant)
+            ax.set_xlim(-0.5, count - 0.5)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
+
+
+def _numeric_scale(values: Sequence[Any]) -> str | None:
+    """Return the scale on which the values are most even, or None if none suits."""
+    if not all(map(_is_number, values)):
+        return None
+    distinct = np.unique(np.array(values, dtype=np.float64))
+    if len(distinct) < len(set(map(identity, values))):
+        return None  # max_features=1 is one column, and 1.0 is all of them
+    positive = distinct[distinct > 0]
+    is_wide = len(positive) > 2 and positive[-1] >= _MIN_LOG_RANGE * positive[0]
+    if is_wide and _unevenness(np.log(positive)) < _unevenness(positive):
+        return "log" if len(positive) == len(distinct) else None  # it has no zero
+    return "integer" if all(isinstance(v, Integral) for v in values) else "linear"
+
+
+def _unevenness(rising: NDArray[np.float64]) -> float:
+    steps = np.diff(rising)
+    return float(steps.std() / steps.mean())

@@ -1,0 +1,289 @@
+"""Which rows each split trains and tests on."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import PredefinedSplit
+from sklearn.utils import indexable
+
+from .._engine import is_fold_count, resolve_cv
+from .._leaks._classes import find_classes
+from .._sklearn_compat import safe_indexing
+from .._splitters._base import count_rows
+from .._splitters._columns import Labels
+from ._blocks import Blocks
+from ._canvas import (
+    BLUE,
+    GOLD,
+    PALE_GREY,
+    RED,
+    add_legend_on_top,
+    axes_for,
+    check_matplotlib,
+    literal,
+    tick_whole_numbers,
+)
+from ._split_sample import Rows, SplitSample
+
+_ROLES = {"Train": BLUE, "Validation": GOLD, "Test": RED, "Unused": PALE_GREY}
+# More bars than these would be too thin to tell apart.
+_MAX_SPLITS, _MAX_INNER_SPLITS = 50, 12
+_MAX_NAMED_BARS = 20
+# Up to this many blocks, there is room for a line between them.
+_MAX_OUTLINED_BLOCKS = 60
+_BAR_HEIGHT = 0.8
+# One test row among a thousand training rows must still show, so a role gets at least
+# this share of a block's height, and a rim if it is in few of the blocks.
+_MIN_SHARE, _FEW_BLOCKS = 0.25, 0.02
+
+
+class SplitDisplay:
+    """A bar for each split, coloured by what it does with each row.
+
+    Training rows are blue, test rows red, and an inner loop's validation rows gold.
+    Make one with :meth:`from_splitter`. All parameters are stored as attributes.
+
+    Parameters
+    ----------
+    counts : ndarray of shape (n_bars, n_blocks, 4)
+        The number of training, validation, test and unused rows in each block of
+        each bar. A block is a row, a group, a time, or several neighbouring ones.
+    spans : ndarray of shape (n_blocks, 2)
+        Where each block starts and stops, as numbers or `datetime64`.
+    bar_names : list of str
+        The name of each bar, from the top down.
+    block_names : list of str, default=None
+        The name of each block. None gives an axis of numbers or dates.
+    xlabel : str, default="Row"
+        What the blocks are.
+    ylabel : str, default="Split"
+        What the bars are.
+    title : str, default=""
+        The title.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    See Also
+    --------
+    audit_splits : Check every split for leaks.
+
+    Examples
+    --------
+    >>> from skcv_extra import RollingOriginSplit, SplitDisplay
+    >>> cv = RollingOriginSplit(train_size=3, test_size=2)
+    >>> display = SplitDisplay.from_splitter(cv, range(7))
+    >>> display.counts[:, :, 0]  # the training rows
+    array([[1, 1, 1, 0, 0, 0, 0],
+           [0, 0, 1, 1, 1, 0, 0]])
+    """
+
+    ax_: Any
+    figure_: Any
+
+    def __init__(
+        self,
+        *,
+        counts: NDArray[Any],
+        spans: NDArray[Any],
+        bar_names: Sequence[str],
+        block_names: Sequence[str] | None = None,
+        xlabel: str = "Row",
+        ylabel: str = "Split",
+        title: str = "",
+    ) -> None:
+        self.counts = counts
+        self.spans = spans
+        self.bar_names = bar_names
+        self.block_names = block_names
+        self.xlabel = xlabel
+        self.ylabel = ylabel
+        self.title = title
+
+    @classmethod
+    def from_splitter(
+        cls,
+        cv: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        inner_cv: Any = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw the splits that `cv` makes of the data.
+
+        The rows are laid out by time if the splitter reads times or the data have
+        dates, else by group, else by position. A block whose rows have different
+        roles, such as a group cut by a split, shows each colour. Past 500 blocks,
+        neighbours are merged; past 50 splits, an evenly spaced sample is drawn. The
+        axis labels say so.
+
+        Parameters
+        ----------
+        cv : int, splitter, iterable of (train, test) or None
+            The splits. An integer or None gives folds that are grouped if there are
+            `groups`, and stratified if `y` holds classes as :func:`audit_splits`
+            judges it. The title names the splitter that was used.
+        X : array-like of shape (n_samples, n_features)
+            The data.
+        y : array-like of shape (n_samples,), default=None
+            The target.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's group, or its time.
+        inner_cv : int or splitter, default=None
+            An inner loop. Its splits of the first training set are drawn under it.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        SplitDisplay
+            The display, drawn.
+        """
+        check_matplotlib(cls)
+        if not (n_rows := count_rows(X, y, groups)):
+            raise ValueError("X has no rows, so there is nothing to split. Check X.")
+        is_splitter = is_fold_count(inner_cv) or hasattr(inner_cv, "split")
+        if not is_splitter or isinstance(inner_cv, PredefinedSplit):
+            raise ValueError(
+                "inner_cv is made of fixed indices, but an inner loop sees only one "
+                "training set at a time. Pass a splitter or a number of folds."
+            )
+        stratify = isinstance(find_classes(y), Labels)
+        cv = resolve_cv(cv, y, groups, classifier=stratify)
+        outer = SplitSample.of(cv, X, y, groups, n_rows, _MAX_SPLITS)
+        blocks = Blocks.of([cv, inner_cv], X, groups, n_rows)
+        bars = [
+            (str(i), _count_roles(blocks, Train=train, Test=test))
+            for i, (train, test) in outer.splits.items()
+        ]
+        title = type(cv).__name__ if hasattr(cv, "split") else ""
+        ylabel = "Split" + _shown(outer, "")
+
+        if inner_cv is not None:
+            rows = outer.splits[0][0]
+            X, y, groups = (_at_rows(data, rows) for data in (X, y, groups))
+            inner_cv = resolve_cv(inner_cv, y, groups, classifier=stratify)
+            inner = SplitSample.of(inner_cv, X, y, groups, len(rows), _MAX_INNER_SPLITS)
+            bars[1:1] = [
+                (f"inner {i}", _count_roles(blocks, Train=rows[a], Validation=rows[b]))
+                for i, (a, b) in inner.splits.items()
+            ]
+            title = f"{title or 'Fixed splits'} around {type(inner_cv).__name__}"
+            ylabel += _shown(inner, " inner")
+
+        return cls(
+            counts=np.array([counts for _, counts in bars]),
+            spans=blocks.spans,
+            bar_names=[name for name, _ in bars],
+            block_names=blocks.names,
+            xlabel=blocks.label,
+            ylabel=ylabel,
+            title=title,
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        SplitDisplay
+            This display.
+        """
+        n_bars = len(self.bar_names)
+        ax = axes_for(self, ax, height=min(1.8 + 0.3 * n_bars, 7))
+        spans = self._draw_xaxis(ax)
+        named = range(0, n_bars, -(-n_bars // _MAX_NAMED_BARS))
+        ax.set_yticks(named, [literal(self.bar_names[i], 24) for i in named])
+        ax.set_ylim(n_bars - 0.5, -0.5)
+        ax.set_ylabel(literal(self.ylabel))
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+        if self.title:
+            ax.set_title(literal(self.title))
+        add_legend_on_top(ax, self._draw_blocks(ax, spans))
+        return self
+
+    def _draw_xaxis(self, ax: Any) -> NDArray[np.float64]:
+        """Set up the axis, and return the spans in its units."""
+        from matplotlib import dates
+
+        spans = np.asarray(self.spans)
+        if spans.dtype.kind == "M":
+            spans = dates.date2num(spans)
+            locator = dates.AutoDateLocator(minticks=3, maxticks=8)
+            ax.xaxis_date()
+            ax.xaxis.set_major_locator(locator)
+            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        elif (spans[:, 1] - spans[:, 0] >= 1).all():
+            tick_whole_numbers(ax.xaxis)
+        if self.block_names is not None:
+            is_crowded = max(map(len, self.block_names)) * len(spans) > 50
+            names = [literal(name, 24) for name in self.block_names]
+            ax.set_xticks(spans.mean(axis=1), names, rotation=90 * is_crowded)
+        ax.set_xlim(spans.min(), spans.max())
+        ax.set_xlabel(literal(self.xlabel))
+        return spans
+
+    def _draw_blocks(self, ax: Any, spans: NDArray[np.float64]) -> list[Any]:
+        from matplotlib.collections import PolyCollection
+
+        counts = np.asarray(self.counts)
+        shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
+        shares = np.where(counts > 0, np.maximum(shares, _MIN_SHARE), 0)
+        shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1)
+        ends = _BAR_HEIGHT * (shares.cumsum(axis=2) - 0.5)
+        outlined = len(spans) <= _MAX_OUTLINED_BLOCKS
+        drawn = []
+        for role, (label, colour) in enumerate(_ROLES.items()):
+            bar, block = np.nonzero(counts[:, :, role])
+            if not len(bar):
+                continue
+            left, right = spans[block].T
+            end = bar + ends[bar, block, role]
+            start = end - _BAR_HEIGHT * shares[bar, block, role]
+            corners = [(left, start), (right, start), (right, end), (left, end)]
+            rectangles = PolyCollection(
+                list(np.array(corners).transpose(2, 0, 1)),
+                facecolors=colour,
+                edgecolors="white",
+                linewidths=0.8 * outlined,
+                # Smoothing would leave pale seams between blocks of one colour.
+                antialiaseds=outlined,
+                label=label,
+            )
+            if not outlined and np.bincount(bar).max() < _FEW_BLOCKS * len(spans):
+                rectangles.set(edgecolor=colour, linewidth=1.5, zorder=2)
+            drawn.append(ax.add_collection(rectangles, autolim=False))
+        return drawn
+
+
+def _at_rows(data: Any, rows: Rows) -> Any:
+    if getattr(data, "ndim", None) == 1 and hasattr(data, "take"):
+        return data.take(rows)  # scikit-learn cannot index a pandas Index of text
+    return None if data is None else safe_indexing(*indexable(data), rows)
+
+
+def _count_roles(blocks: Blocks, **rows: Rows) -> NDArray[np.intp]:
+    is_unused = np.ones(len(blocks.of_row), dtype=bool)
+    is_unused[np.concatenate(list(rows.values()))] = False
+    rows["Unused"] = np.flatnonzero(is_unused)
+    nothing = np.empty(0, dtype=np.intp)
+    return np.column_stack([blocks.count(rows.get(role, nothing)) for role in _ROLES])
+
+
+def _shown(sample: SplitSample, kind: str) -> str:
+    n_shown = len(sample.splits)
+    return f" ({n_shown} of {sample.total:,}{kind} shown)" * (n_shown < sample.total)

@@ -37,16 +37,16 @@ class LegendreFeatures(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    data_min_ : ndarray of shape (n_features_in_,)
+    data_min_ : ndarray of shape (`n_features_in_`,)
         The lowest training value of each column, which is mapped to -1.
 
-    data_max_ : ndarray of shape (n_features_in_,)
+    data_max_ : ndarray of shape (`n_features_in_`,)
         The highest training value of each column, which is mapped to 1.
 
     n_features_in_ : int
         The number of columns seen in `fit`.
 
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         The names of the columns seen in `fit`, if they are all strings.
 
     See Also

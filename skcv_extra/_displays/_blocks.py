@@ -28,7 +28,7 @@ class Blocks:
 
     @classmethod
     def of(cls, splitters: list[Any], X: Any, groups: Any, n_rows: int) -> Self:
-        """Order the rows by time, failing that by group, failing that by position."""
+        """Order the rows by a splitter's times, or groups, date index or position."""
         if (times := _find_times(splitters, X, groups)) is not None:
             return cls._by_time(times)
         if groups is None or any(isinstance(s, RollingOriginSplit) for s in splitters):
@@ -52,6 +52,8 @@ class Blocks:
         label = "Time (UTC)" if times.has_zone else "Time"
         blocks = cls._at(ticks, label, "time points", centred=False)
         spans = blocks.spans.astype(np.int64).astype("datetime64[us]")
+        if len(spans) == 1:  # no step to take a width from
+            spans[0, 1] = spans[0, 0] + np.timedelta64(1, "D")
         return replace(blocks, spans=spans)
 
     @classmethod

@@ -36,7 +36,7 @@ class ComparisonDisplay:
     intervals : ndarray of shape (n_models, 2), default=None
         The 95% intervals of those, NaN where there is none.
     metric : str, default="score"
-        The name of the metric. If it starts with "neg_", errors are drawn.
+        The name of the metric. If it starts with `neg_`, errors are drawn.
 
     Attributes
     ----------

@@ -34,7 +34,7 @@ class NestedCVDisplay:
     interval : tuple of two floats, default=None
         The 95% interval of the estimate.
     metric : str, default="score"
-        The name of the metric. If it starts with "neg_", errors are drawn.
+        The name of the metric. If it starts with `neg_`, errors are drawn.
 
     Attributes
     ----------
@@ -144,7 +144,8 @@ class NestedCVDisplay:
         axis = ScoreAxis.of(self.metric)
         values = axis.values([self.estimate] if self.scores is None else self.scores)
         ax = axes_for(self, ax, height=min(2 + 0.35 * len(values), 6))
-        ax.barh(range(len(values)), values, color=RED)
+        # Snapped to whole pixels, some of several hundred bars would vanish.
+        ax.barh(range(len(values)), values, color=RED, snap=False)
         ax.set_ylim(len(values) - 0.4, -0.6)
         ax.set_xlabel(literal(axis.label))
         self._label_bars(ax)

@@ -46,7 +46,7 @@ class OneStdErrorDisplay:
     threshold : float
         The lowest score that is eligible.
     metric : str, default="score"
-        The name of the metric. If it starts with "neg_", errors are drawn.
+        The name of the metric. If it starts with `neg_`, errors are drawn.
     train_scores : ndarray of shape (n_candidates,), default=None
         The mean scores on the training rows.
     param_name : str, default=None

@@ -119,11 +119,11 @@ class SplitDisplay:
     ) -> Self:
         """Draw the splits that `cv` makes of the data.
 
-        The rows are laid out by time if the splitter reads times or the data have
-        dates, else by group, else by position. A block whose rows have different
-        roles, such as a group cut by a split, shows each colour. Past 500 blocks,
-        neighbours are merged; past 50 splits, an evenly spaced sample is drawn. The
-        axis labels say so.
+        The rows are laid out by the times that a :class:`RollingOriginSplit` reads.
+        For another splitter they go by `groups`, else by dates in the index of `X`,
+        else by position. A block whose rows have different roles, such as a group cut
+        by a split, shows each colour. Past 500 blocks, neighbours are merged; past 50
+        splits, an evenly spaced sample is drawn. The axis labels say so.
 
         Parameters
         ----------

@@ -135,6 +135,18 @@ def test_a_date_index_shows_training_on_the_future():
     assert display.ax_.get_xlabel() == "Time (UTC)"
 
 
+@pytest.mark.parametrize(
+    ("days", "widths"),
+    [(["2024-05-01"] * 4, [1]), (["2024-05-01", "2024-05-08"] * 2, [7, 7])],
+)
+def test_dates_in_groups_are_dates_for_any_splitter(days, widths):
+    groups = np.array(days, dtype="datetime64[D]")
+    display = SplitDisplay.from_splitter(KFold(2), X[:4], groups=groups)
+    left, right, _ = boxes(display, "Test", 0).T
+    assert_array_equal(left, date2num(np.unique(groups)))
+    assert_array_equal(right - left, widths)
+
+
 def test_a_pause_in_the_times_stays_blank():
     cv = RollingOriginSplit(train_size=4)
     display = SplitDisplay.from_splitter(cv, X[:5], groups=[1, 2, 3, 10, 11])

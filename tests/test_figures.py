@@ -1,0 +1,171 @@
+"""Run the gallery, and check its numbers against those of plain scikit-learn."""
+
+import runpy
+from itertools import combinations
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import LinearRegression
+
+from skcv_extra import LOOShortcutScorer
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch):
+    """Return a function that runs an example and returns its variables."""
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: None)
+    yield lambda name: SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+    plt.close("all")
+
+
+def assert_rounds_to(actual, expected, decimals):
+    assert_allclose(actual, expected, rtol=0, atol=0.5 * 10.0**-decimals)
+
+
+def errors_of(search, rows="test"):
+    return -search.cv_results_[f"mean_{rows}_score"]
+
+
+def neighbours(nested):
+    return [params["knn__n_neighbors"] for params in nested.outer_params_]
+
+
+def polyfit_error(x, y, degree, test_sets):
+    """Return the mean squared error of refits, by code that shares none of ours."""
+    errors = []
+    for test in map(list, test_sets):
+        fit = np.polyfit(np.delete(x, test), np.delete(y, test), degree)
+        errors.append(np.mean((y[test] - np.polyval(fit, x[test])) ** 2))
+    return np.mean(errors)
+
+
+def test_training_error_misleads(run):
+    search = run("lessons/plot_1_training_error").search
+    assert errors_of(search, "train")[0] == 0
+    assert errors_of(search).argmax() == 0
+    assert search.best_params_ == {"knn__n_neighbors": 41}
+    assert_rounds_to(errors_of(search).min(), 56.950, 3)
+
+
+def test_one_split_is_luck(run):
+    best_k = run("lessons/plot_2_one_split").best_k
+    assert_array_equal(best_k, [24, 11, 15, 9, 13, 12, 21, 7, 24, 16])
+
+
+def test_one_standard_error_rule(run):
+    search = run("lessons/plot_3_one_std_error").search
+    top, results = search.top_index_, search.cv_results_
+    assert results["params"][top] == {"knn__n_neighbors": 20}
+    assert search.best_params_ == {"knn__n_neighbors": 43}
+    assert_rounds_to(errors_of(search)[top], 56.4383, 4)
+    assert_rounds_to(results["std_error_test_score"][top], 1.2048, 4)
+    assert_rounds_to(-search.best_score_, 57.6065, 4)
+
+
+def test_nested_cross_validation(run):
+    example = run("lessons/plot_4_nested")
+    assert neighbours(example.nested) == [14, 16, 10, 11, 14]
+    errors = [58.668, 55.496, 55.501, 58.594, 53.875]
+    assert_rounds_to(-example.nested.outer_scores_, errors, 3)
+    assert_rounds_to(-example.nested.estimate_, 56.4267, 4)
+    assert neighbours(example.with_rule) == [40, 33, 24, 55, 50]
+    assert_rounds_to(-example.with_rule.estimate_, 57.31, 2)
+
+
+def test_respect_time(run):
+    example = run("lessons/plot_5_time")
+    assert example.X.shape == (306, 3)
+    assert_rounds_to(list(example.errors.values()), [14.6777, 18.6488, 21.3818], 4)
+
+
+def test_compare_fold_by_fold(run):
+    comparison = run("lessons/plot_6_compare").comparison
+    errors = -np.array([result.scores for result in comparison.results.values()])
+    assert_rounds_to(errors.mean(axis=1), [77.051, 56.438, 54.869], 3)
+    assert np.count_nonzero(errors.argmin(axis=0) == 2) == 6
+    assert (errors[0] > errors[1]).all()
+    assert comparison.pairs["pvalue"][2] > 0.05
+
+
+def test_selection_outside_the_folds_leaks(run):
+    example = run("lessons/plot_7_selection_leak")
+    assert_rounds_to(np.mean(example.outside), 0.956, 3)
+    assert_rounds_to(np.mean(example.inside), 0.505, 3)
+    assert example.leak_test.leaks
+
+
+def test_leave_one_out_error_of_linear_regression():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    assert_rounds_to(-LOOShortcutScorer()(LinearRegression(), X, y), 3001.752847, 6)
+
+
+def test_polynomial_fits(run):
+    example = run("polynomial/plot_1_fits")
+    for ax, degree in zip(example.axes.flat, [0, 1, 3, 5, 11], strict=False):
+        x, fitted = ax.lines[1].get_data()
+        expected = np.polyval(np.polyfit(example.x, example.y, degree), x)
+        assert_allclose(fitted, expected, rtol=0, atol=1e-5)
+
+
+def test_polynomial_leave_one_out(run):
+    example = run("polynomial/plot_2_leave_one_out")
+    x, y, errors = example.x, example.y, example.shortcut
+    assert_rounds_to(errors[:3], [10087.008, 3706.837, 1581.699], 3)
+    assert_rounds_to(errors[19], 995_640.93, 2)
+    assert errors.argmin() == 8
+    assert_allclose(errors, example.refits, rtol=1e-9)
+    independent = [polyfit_error(x, y, d, np.arange(40)[:, None]) for d in range(12)]
+    assert_allclose(errors[:12], independent, rtol=1e-7)
+
+    assert_rounds_to(example.two_out[5], 1481.469, 3)
+    pairs = combinations(range(40), 2)
+    assert_allclose(example.two_out[5], polyfit_error(x, y, 5, pairs), rtol=1e-9)
+
+
+def test_polynomial_repeated_folds(run):
+    example = run("polynomial/plot_3_k_fold")
+    search = example.search
+    assert (search.top_index_, search.best_index_) == (5, 2)
+    assert_rounds_to(errors_of(search)[5], 1500.777, 3)
+    assert_rounds_to(search.cv_results_["std_error_test_score"][5], 268.029, 3)
+    tests = [test for _, test in search.cv.split(example.X)]
+    independent = [
+        polyfit_error(example.x, example.y, d, tests[5:10]) for d in range(12)
+    ]
+    assert_allclose(example.rounds[1, :12], independent, rtol=1e-7)
+
+
+def test_moving_from_grid_search_keeps_the_scores(run):
+    example = run("recipes/plot_1_from_grid_search")
+    assert_allclose(*example.scores, rtol=1e-9)
+    key = "selectkbest__k"
+    assert example.after.best_params_[key] < example.before.best_params_[key]
+
+
+def test_the_panel_is_tested_a_year_at_a_time(run):
+    example = run("recipes/plot_2_dated_panel")
+    predictions = example.comparison.results["Tuned ridge"].predictions
+    years = example.X.index.get_level_values("date").year[predictions["row"]]
+    assert_array_equal(years, np.repeat(range(1944, 1955), 11))
+
+
+def test_shuffled_folds_flatter_the_grouped_study(run):
+    example = run("recipes/plot_3_grouped_study")
+    assert example.leaky.best_score_ > example.nested.result_.interval()[1]
+    assert example.leaky.best_params_["n_neighbors"] <= 2
+    assert example.nested.best_params_["n_neighbors"] >= 64
+
+
+def test_wide_ridge_takes_the_shortcut(run):
+    example = run("recipes/plot_4_wide_ridge")
+    assert example.search.best_estimator_[-1].n_features_in_ == 285
+    assert "refit" not in example.search.cv_results_["route"]
+    assert_allclose(*example.scores, rtol=1e-9)

@@ -10,8 +10,8 @@ from ._cv import (
     warn_groups_ignored,
 )
 from ._job import Job, Scores
-from ._ledger import Ledger
-from ._plan import Plan
+from ._ledger import Ledger, NoScoreError
+from ._plan import Plan, Step
 from ._run import Execution, run
 
 __all__ = [
@@ -19,8 +19,10 @@ __all__ = [
     "Execution",
     "Job",
     "Ledger",
+    "NoScoreError",
     "Plan",
     "Scores",
+    "Step",
     "check_memory",
     "draw_folds",
     "ignores_groups",

@@ -1,6 +1,8 @@
 """A hash of everything that a result depends on, code included."""
 
+import dis
 import sys
+from collections.abc import Iterator
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -68,13 +70,29 @@ class _Hasher(NumpyHasher):
             return *name, release
         self._described.add(id(obj))
         if not is_function:
-            members = {k: v for k, v in vars(obj).items() if _is_behaviour(k, v)}
+            methods = [v for v in vars(obj).values() if isinstance(v, FunctionType)]
+            written = set().union(*(_written_names(m.__code__) for m in methods))
+            members = {
+                k: v
+                for k, v in vars(obj).items()
+                if isinstance(v, FunctionType)
+                or not (k in written or k.startswith(("__", "_abc_")))
+            }
             return *name, obj.__bases__, members
-        cells = [cell.cell_contents for cell in obj.__closure__ or ()]
+        code = obj.__code__
+        cells = (cell.cell_contents for cell in obj.__closure__ or ())
+        used = dict(zip(code.co_freevars, cells, strict=True))
         if release:
-            return *name, release, cells
-        used = {k: obj.__globals__.get(k) for k in _global_names(obj.__code__)}
-        return *name, obj.__code__, obj.__defaults__, obj.__kwdefaults__, cells, used
+            return *name, release, used
+        used |= {k: obj.__globals__.get(k) for k in _global_names(code) - set(used)}
+        used = {k: used[k] for k in used.keys() - _written_names(code)}
+        for key, value in used.items():
+            if isinstance(value, ModuleType) and not _release(value.__name__):
+                named = {
+                    s.argval for s in _instructions(code) if s.opcode in dis.hasname
+                }
+                used[key] = {k: vars(value).get(k) for k in named}
+        return *name, code, obj.__defaults__, obj.__kwdefaults__, used
 
 
 def _release(module_name: str) -> str | None:
@@ -89,11 +107,26 @@ def _release(module_name: str) -> str | None:
     return None
 
 
-def _is_behaviour(name: str, member: Any) -> bool:
-    is_internal = name.startswith(("__", "_abc_"))
-    return isinstance(member, FunctionType) or not is_internal
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
 
 
 def _global_names(code: CodeType) -> set[str]:
-    inner = (_global_names(c) for c in code.co_consts if isinstance(c, CodeType))
-    return set(code.co_names).union(*inner)
+    return {step.argval for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
+
+
+def _written_names(code: CodeType) -> set[str]:
+    """Find the counters and logs that code keeps: they are its output, not its input."""
+    steps, names = list(_instructions(code)), set()
+    for step, then, last in zip(steps, steps[1:], steps[2:], strict=False):
+        assigns = step.opname in ("STORE_GLOBAL", "STORE_ATTR", "STORE_DEREF")
+        adds_to = step.opname in ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_DEREF") and (
+            (then.opname.startswith("LOAD") and then.argval in ("append", "extend"))
+            or (then.opname == "LOAD_CONST" and last.opname in ("COPY", "STORE_SUBSCR"))
+        )
+        if assigns or adds_to:
+            names.add(step.argval)
+    return names

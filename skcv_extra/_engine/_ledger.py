@@ -15,8 +15,8 @@ from ._job import Job, Outcome, Rows
 _ERRORS_SHOWN = 5
 
 
-class AllFitsFailedError(ValueError, TypeError):
-    """A ValueError as in `GridSearchCV`, and the TypeError that wrong input causes."""
+class NoScoreError(ValueError, TypeError):
+    """No candidate could be scored. Input of the wrong type is a common cause."""
 
 
 class Ledger:
@@ -42,7 +42,8 @@ class Ledger:
         ]
 
     def record(self, outcome: Outcome) -> None:
-        self.declined = {**outcome.declined, **self.declined}
+        for name, reason in outcome.declined.items():
+            self.declined[name] = min(reason, self.declined.get(name, reason))
         self.notes = {**outcome.notes, **outcome.test.notes, **self.notes}
         if not len(outcome.candidates):
             return
@@ -146,7 +147,7 @@ class Ledger:
 
     def raise_if_all_failed(self) -> None:
         if self.fit_errors.total() == self.done.size:
-            raise AllFitsFailedError(
+            raise NoScoreError(
                 f"All the {self.done.size} fits failed. Check the estimator's settings "
                 "against the data, or set error_score='raise' to debug.\n"
                 f"{_listing(self.fit_errors)}"

@@ -86,7 +86,9 @@ class _Walk:
         chain = self.chains[candidates[0]]
         members = group_by(candidates, lambda c: self.chains[c][depth])
         family = self.families.get(chain[depth])
-        if family and len(members) >= family.path.min_values:
+        is_last = depth == len(chain) - 1
+        # A task may hold part of an earlier step's family, but never of a model's.
+        if family and (not is_last or len(members) >= family.path.min_values):
             attempt, done = Attempt(), set[int]()
             for outcome in self._path(family, members, stage.copy(), attempt):
                 done.update(outcome.candidates)
@@ -94,7 +96,7 @@ class _Walk:
             members = [member for member in members if member[0] not in done]
             if members:
                 yield Outcome(declined={family.path.name: attempt.reason})
-        refit = self._model if depth == len(chain) - 1 else self._transformer
+        refit = self._model if is_last else self._transformer
         for member, own in _handed_out(members, stage):
             yield from refit(member, own)
 

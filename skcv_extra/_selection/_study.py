@@ -26,7 +26,11 @@ from .._sklearn_compat import is_default_scorer, is_routing, tags_of
 from .._splitters import ApparentSplit, LeavePairOut
 from .._statistics import Estimate, estimates_of
 from ._routing import Routed, route_to_splitter
-from ._undefined import check_defined, warn_if_pooled_auc_is_biased
+from ._undefined import (
+    check_defined,
+    check_response_exists,
+    warn_if_pooled_auc_is_biased,
+)
 
 AGGREGATES = ("auto", "mean", "pooled")
 
@@ -185,6 +189,7 @@ class Study:
         """Run the job, unless a `deciding` metric is bound to be undefined."""
         check_memory(execution.memory)
         for metric in self.metrics:
+            check_response_exists(metric, self.job.plan)
             if deciding(metric.name):
                 check_defined(metric, self.design.folds)
             warn_if_pooled_auc_is_biased(metric, self.design.folds)

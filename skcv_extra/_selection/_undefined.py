@@ -1,15 +1,17 @@
 """Say why a score is undefined or biased, where possible before anything is fitted."""
 
+import itertools
 import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import MetaEstimatorMixin
 from sklearn.metrics import r2_score, roc_auc_score
 
 from .._data import Folds
-from .._engine import Ledger
-from .._metrics import Metric
+from .._engine import Ledger, NoScoreError, Plan, Step
+from .._metrics import Metric, describe_scorer, final_step
 
 _SPLITS_LISTED = 8
 # Stratified folds differ by a row of each class at most. That passes in silence
@@ -21,6 +23,25 @@ def _listed(splits: NDArray[np.intp], n_splits: int) -> str:
     numbers = ", ".join(map(str, splits[:_SPLITS_LISTED]))
     more = ", ..." if len(splits) > _SPLITS_LISTED else ""
     return f"{len(splits):,} of the {n_splits:,} splits (fold {numbers}{more})"
+
+
+def check_response_exists(metric: Metric, plan: Plan) -> None:
+    """Refuse a metric of a method that no candidate has."""
+    if metric.parts is None:
+        return
+    steps = [chain[-1] for chain in plan.chains]
+    # A template mostly has the method already, which saves cloning it.
+    for estimator in itertools.chain([steps[0].template], map(Step.build, steps)):
+        model = final_step(estimator)
+        # What wraps another estimator may have more methods once it is fitted.
+        if isinstance(model, MetaEstimatorMixin) or any(
+            hasattr(model, method) for method in metric.parts.methods
+        ):
+            return
+    raise ValueError(
+        f"{describe_scorer(metric.scorer)} needs {' or '.join(metric.parts.methods)}, "
+        f"which {type(model).__name__} does not have. Choose another metric or model."
+    )
 
 
 def check_defined(metric: Metric, folds: Folds) -> None:
@@ -54,8 +75,11 @@ def undefined_error(ledger: Ledger, name: str, label: str) -> ValueError:
         where = _listed(splits, n_splits)
     cause = ledger.first_error() or "the scorer returned NaN or infinity"
     who = f"None of the {n_candidates} candidates has a" if n_candidates > 1 else "No"
-    return ValueError(
-        f"{who} defined score: {label} is undefined on {where}. Cause: {cause}. Use "
+    # Inside an outer loop, the user cannot otherwise tell how little data were left.
+    shape = getattr(ledger.job.data.X, "shape", (ledger.job.data.n_rows,))
+    size = ", ".join(map("{}={}".format, ("n_samples", "n_features"), shape))
+    return NoScoreError(
+        f"{who} defined score ({size}): {label} is undefined on {where}. Cause: {cause}. Use "
         "splits on which the model can be fitted and scored (larger or stratified "
         "ones), aggregate='pooled', or another metric."
     )

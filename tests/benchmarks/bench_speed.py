@@ -81,7 +81,9 @@ def nested():
 @benchmark("ridge")
 def ridge():
     model, grid = make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": ALPHAS}
-    yield speed_up(*race_searches(model, grid, *regression(5000, 100), cv=folds(10)), 60)
+    yield speed_up(
+        *race_searches(model, grid, *regression(5000, 100), cv=folds(10)), 60
+    )
 
 
 @benchmark("loo")
@@ -91,7 +93,9 @@ def loo():
     ours, ours_fitted, theirs = race(
         lambda: LOOShortcutScorer()(LinearRegression(), X, y),
         lambda: LOOShortcutScorer()(fitted, X, y),
-        lambda: cross_val_score(LinearRegression(), X, y, cv=LeaveOneOut(), scoring=MSE),
+        lambda: cross_val_score(
+            LinearRegression(), X, y, cv=LeaveOneOut(), scoring=MSE
+        ),
     )
     assert_allclose([ours.result, ours_fitted.result], theirs.result.mean(), rtol=1e-9)
     yield speed_up(ours, theirs, 2000)
@@ -99,7 +103,9 @@ def loo():
 
 
 def loo_search(X, y):
-    search = OneStdErrorSearchCV(Ridge(), {"alpha": ALPHAS}, scoring=LOOShortcutScorer())
+    search = OneStdErrorSearchCV(
+        Ridge(), {"alpha": ALPHAS}, scoring=LOOShortcutScorer()
+    )
     return search.fit(X, y)
 
 
@@ -116,7 +122,10 @@ def loo_grid():
 @benchmark("rolling")
 def rolling():
     X, y = regression(5000, 20)
-    options = {"cv": RollingOriginSplit(train_size=1000, max_splits=2000), "scoring": MSE}
+    options = {
+        "cv": RollingOriginSplit(train_size=1000, max_splits=2000),
+        "scoring": MSE,
+    }
     ours, theirs = race(
         lambda: cross_evaluate(LinearRegression(), X, y, **options).scores,
         lambda: cross_val_score(LinearRegression(), X, y, **options),

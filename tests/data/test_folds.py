@@ -1,0 +1,69 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    LeavePOut,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
+
+from skcv_extra import ApparentSplit, RollingOriginSplit, cross_evaluate
+from skcv_extra._data import Dataset, Folds
+from skcv_extra._engine import _cv, draw_folds
+
+N = 12
+X = np.zeros((N, 1))
+TIMES = np.random.default_rng(0).permutation(N)
+SPLITS = {
+    "k-fold": (list(KFold(3).split(X)), True, False),
+    "pairs": (list(LeavePOut(2).split(X)), True, False),
+    "shuffled": (list(ShuffleSplit(3, random_state=0).split(X)), True, False),
+    "subsampled": (list(ShuffleSplit(3, test_size=2, train_size=4, random_state=0).split(X)), False, False),
+    "expanding": (list(TimeSeriesSplit(3).split(X)), False, True),
+    "by-time": (list(RollingOriginSplit(train_size=4).split(X, groups=TIMES)), False, False),
+    "apparent": (list(ApparentSplit().split(X)), False, False),
+    "bootstrap": ([([0, 0, *range(2, 11)], [1])], False, False),
+    "lists": ([([0, 1], [2]), ([2, 1], [-1])], False, True),
+    "masks": ([(TIMES < 5, TIMES >= 5)], True, False),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("splits", "complementary", "ordered"), SPLITS.values(), ids=SPLITS
+)
+def test_folds_give_back_the_splits(splits, complementary, ordered):
+    folds = pickle.loads(pickle.dumps(Folds.collect(splits, N, time_ordered=False)))
+    assert (folds.complementary, folds.time_ordered) == (complementary, ordered)
+    for i, (train, test) in enumerate(splits):
+        assert_array_equal(folds.train(i), np.arange(N)[train])
+        assert_array_equal(folds.test(i), np.arange(N)[test])
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        LeaveOneOut(),
+        LeavePOut(1),
+        RollingOriginSplit(train_size=1, window="expanding"),
+        ((np.arange(i), [i]) for i in range(1, 2000)),
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+def test_training_sets_are_not_listed(cv):
+    times = np.random.default_rng(0).permutation(2000)
+    groups = times if isinstance(cv, RollingOriginSplit) else None
+    folds = draw_folds(cv, Dataset(times, None, 2000), {"groups": groups})
+    assert len(folds) >= 1999
+    assert len(pickle.dumps(folds)) < 100 * 2000
+
+
+def test_an_endless_generator_is_refused(monkeypatch):
+    monkeypatch.setattr(_cv, "MAX_SPLITS", 50)
+    endless = iter(lambda: ([0], [1]), None)
+    with pytest.raises(ValueError, match="more than 50 splits"):
+        cross_evaluate(Ridge(), X, TIMES, cv=endless)

@@ -1,0 +1,171 @@
+"""The same results on any number of workers and any backend."""
+
+import heapq
+import os
+import signal
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from sklearn.base import BaseEstimator
+from sklearn.datasets import make_regression
+from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Lasso, Ridge
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, ParameterGrid
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skcv_extra import NestedCV, OneStdErrorSearchCV
+from skcv_extra._engine import Plan
+from skcv_extra._engine._tasks import cut
+
+from ..oracle import warns_among_others
+
+X, y = make_regression(40, 4, noise=20, random_state=0)
+MODEL = Pipeline(
+    [("scale", StandardScaler()), ("keep", SelectKBest(f_regression)), ("m", Ridge())]
+)
+GRID = [
+    {"keep__k": [1, 2, 4], "m": [Ridge(), Lasso()], "m__alpha": [0.1, 1, 10]},
+    {"keep": [None], "m__alpha": [1, 5], "m__fit_intercept": [True]},
+    {"keep": [None], "m": [KNeighborsRegressor()], "m__n_neighbors": [1, 3, 5]},
+]  # fmt: skip
+
+
+def assert_same_as_serial(n_jobs, **options):
+    search = OneStdErrorSearchCV(MODEL, GRID, n_jobs=n_jobs, **options).fit(X, y)
+    with joblib.parallel_config(backend="sequential"):
+        serial = OneStdErrorSearchCV(MODEL, GRID, **options).fit(X, y)
+    for key in "mean_test_score", "std_error_test_score":
+        assert_allclose(search.cv_results_[key], serial.cv_results_[key], rtol=1e-12)
+    assert search.cv_results_["route"].tolist() == serial.cv_results_["route"].tolist()
+    assert (search.best_index_, search.declined_) == (
+        serial.best_index_,
+        serial.declined_,
+    )
+
+
+@pytest.mark.parametrize(
+    ("backend", "n_jobs"), [("loky", 2), ("threading", 7), ("threading", 32)]
+)
+@pytest.mark.parametrize(
+    "options", [{"cv": 4}, {"cv": 4, "aggregate": "pooled"}], ids=str
+)
+def test_results_do_not_depend_on_the_workers(backend, n_jobs, options):
+    with joblib.parallel_config(backend=backend):
+        assert_same_as_serial(n_jobs, **options)
+
+
+@pytest.mark.parametrize("n_jobs", [2, 6], ids=["outer", "inner"])
+def test_nested_results_do_not_depend_on_the_workers(n_jobs):
+    search = OneStdErrorSearchCV(MODEL, GRID, cv=2)
+    with joblib.parallel_config(backend="threading"):
+        nested = NestedCV(search, cv=3, n_jobs=n_jobs).fit(X, y)
+    assert_allclose(
+        nested.outer_scores_, NestedCV(search, cv=3).fit(X, y).outer_scores_
+    )
+    assert nested.outer_estimators_[0].n_jobs == (6 if n_jobs == 6 else None)
+    assert (nested.estimator_.n_jobs, search.n_jobs) == (n_jobs, None)
+
+
+def test_warnings_of_workers_are_given_in_the_callers_process():
+    search = OneStdErrorSearchCV(
+        Lasso(), {"alpha": [-1, 1]}, cv=LeaveOneOut(), n_jobs=2
+    )
+    with warns_among_others("40 fits failed out of a total of 80", FitFailedWarning):
+        assert search.fit(X, y).best_index_ == 1
+
+
+class CountsCores(BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def score(self, X, y=None):
+        return joblib.effective_n_jobs(-1)
+
+
+def test_nested_loops_do_not_oversubscribe():
+    search = GridSearchCV(CountsCores(), {}, cv=2, n_jobs=-1)
+    nested = NestedCV(search, cv=2, n_jobs=2, refit=False).fit(X)
+    assert nested.estimate_ == max(1, joblib.cpu_count() // 2)
+
+
+@pytest.mark.parametrize("n_workers", [2, 32])
+def test_tasks_keep_the_workers_busy_and_share_the_prefix(n_workers):
+    candidates = list(ParameterGrid({"lasso__alpha": range(1, 201)}))
+    plan = Plan.of(make_pipeline(StandardScaler(), Lasso()), candidates, {}, share=True)
+    tasks = list(cut(plan.chains, {}, np.ones((200, 5), dtype=bool), n_workers))
+    cells = sorted((split, c) for split, members in tasks for c in members)
+    assert cells == [(split, c) for split in range(5) for c in range(200)]
+
+    busy_until = [0] * n_workers
+    for _, members in tasks:
+        heapq.heapreplace(busy_until, busy_until[0] + len(members))
+    assert 1000 / n_workers / max(busy_until) > 0.9
+    assert len(tasks) < 1000 / 5  # one fit of the prefix a task
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_dask(client):
+    search = OneStdErrorSearchCV(MODEL, GRID, cv=2)
+    expected = NestedCV(search, cv=3).fit(X, y).outer_scores_
+    with joblib.parallel_config(backend="dask"):
+        assert_same_as_serial(None, cv=4)
+        assert_allclose(NestedCV(search, cv=3).fit(X, y).outer_scores_, expected)
+
+
+class Counted(np.ndarray):
+    """Notes in a file each time that the whole array is pickled."""
+
+    def __reduce_ex__(self, protocol):
+        with Path(self.log).open("a") as file:
+            file.write(".")
+        return np.asarray(self).__reduce_ex__(protocol)
+
+
+def test_dask_is_sent_the_data_once(client, tmp_path):
+    data = X.view(Counted)
+    data.log = tmp_path / "sent"
+    search = OneStdErrorSearchCV(Lasso(), {"alpha": range(1, 30)}, refit=False)
+    with joblib.parallel_config(backend="dask"):
+        search.fit(data, y)
+    assert data.log.read_text() == "."
+
+
+class KillsItsWorker(Lasso):
+    def __init__(self, alpha=1.0, flag=None):
+        super().__init__(alpha)
+        self.flag = flag
+
+    def fit(self, X, y):
+        if self.alpha == 9 and self.flag.exists():
+            self.flag.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().fit(X, y)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_dask_survives_a_killed_worker(client, tmp_path):
+    flag, grid = tmp_path / "kill once", {"alpha": range(1, 12)}
+    flag.touch()
+    search = OneStdErrorSearchCV(KillsItsWorker(flag=flag), grid, refit=False)
+    with joblib.parallel_config(backend="dask"):
+        search.fit(X, y)
+    expected = GridSearchCV(Lasso(), grid).fit(X, y).cv_results_["mean_test_score"]
+    assert not flag.exists()
+    assert_allclose(search.cv_results_["mean_test_score"], expected)

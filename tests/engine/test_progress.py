@@ -1,0 +1,74 @@
+import re
+
+import pytest
+from sklearn.datasets import make_regression
+from sklearn.linear_model import Lasso, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from skcv_extra import NestedCV, OneStdErrorSearchCV, compare_models, cross_evaluate
+from skcv_extra._engine import _progress
+
+X, y = make_regression(40, 4, noise=20, random_state=0)
+GRID = {"alpha": [1, 2, 3]}
+CALLS = {
+    "15/15": lambda **kw: OneStdErrorSearchCV(Lasso(), GRID, **kw).fit(X, y),
+    "4/4": lambda **kw: NestedCV(OneStdErrorSearchCV(Ridge(), GRID), cv=4, **kw).fit(
+        X, y
+    ),
+    "8/8": lambda **kw: cross_evaluate(Ridge(), X, y, cv=8, **kw),
+    "b: .*5/5": lambda **kw: compare_models({"a": Ridge(), "b": Lasso()}, X, y, **kw),
+}
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("count", CALLS)
+def test_verbose_shows_counts_and_time_left(count, n_jobs, capsys):
+    CALLS[count](n_jobs=n_jobs)
+    assert capsys.readouterr() == ("", "")
+    CALLS[count](n_jobs=n_jobs, verbose=1)
+    assert re.search(rf"{count} \[\d\d:\d\d<00:00", capsys.readouterr().err)
+
+
+def test_without_tqdm_there_are_plain_lines(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "find_spec", lambda name: None)
+    CALLS["15/15"](verbose=1)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0].startswith("Search: 1/15 fits, ")
+    assert lines[-1] == "Search: 15/15 fits, 0:00:00 left"
+
+
+class Listener:
+    def __init__(self):
+        self.events = []
+
+    def setup(self, estimator, context):
+        self.events.append("setup")
+
+    def on_fit_task_begin(self, estimator, context):
+        self.events.append(f"begin {context.task_name}")
+
+    def on_fit_task_end(self, estimator, context):
+        self.events.append(f"end {context.task_name}")
+
+    def teardown(self, estimator, context):
+        self.events.append("teardown")
+
+
+@pytest.mark.parametrize("model", [Ridge(), Lasso()], ids=["shortcut", "refit"])
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_callbacks_hear_what_they_hear_from_grid_search(model, n_jobs):
+    pytest.importorskip("sklearn.callback")
+    ours, theirs = Listener(), Listener()
+    OneStdErrorSearchCV(model, GRID, n_jobs=n_jobs).set_callbacks(ours).fit(X, y)
+    GridSearchCV(model, GRID).set_callbacks(theirs).fit(X, y)
+    assert ours.events == theirs.events
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_scikit_learns_progress_bar(nested, capsys):
+    callback = pytest.importorskip("sklearn.callback")
+    model = OneStdErrorSearchCV(make_pipeline(Ridge()), {"ridge__alpha": [1, 2]})
+    model = NestedCV(model) if nested else model
+    model.set_callbacks(callback.ProgressBar()).fit(X, y)
+    assert re.search(rf"{type(model).__name__} - fit.*100%", capsys.readouterr().out)

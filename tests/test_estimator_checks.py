@@ -1,0 +1,35 @@
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+from skcv_extra import NestedCV, OneStdErrorSearchCV
+
+RIDGE = OneStdErrorSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, cv=2)
+LOGISTIC = OneStdErrorSearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        RIDGE,
+        LOGISTIC,
+        OneStdErrorSearchCV(Ridge(), {"alpha": [0.1, 1.0]}),
+        OneStdErrorSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 2, 3]}, cv=2),
+        NestedCV(RIDGE, cv=2),
+        NestedCV(LOGISTIC, cv=2),
+        NestedCV(clone(LOGISTIC).set_params(cv=3), cv=3),
+        NestedCV(GridSearchCV(Ridge(), {"alpha": [1.0]}, cv=2, error_score="raise"), cv=2),
+    ],
+    ids=["ridge", "logistic", "five-folds", "knn", "nested-ridge", "nested-logistic", "nested-3x3", "nested-grid"],
+)  # fmt: skip
+@pytest.mark.filterwarnings("ignore")  # the checks feed tiny and broken data on purpose
+def test_check_estimator_passes_with_no_exemption(estimator):
+    results = check_estimator(estimator, on_skip=None, on_fail=None)
+    failed = {
+        r["check_name"]: r["exception"] for r in results if r["status"] == "failed"
+    }
+    assert not failed
+    assert sum(r["status"] == "passed" for r in results) > 40

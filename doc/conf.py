@@ -59,10 +59,10 @@ html_math_renderer = "mathml"
 
 
 def to_mathml(latex, node, *, as_block):
-    # docutils lacks \dots, and hangs a subscript under an accent that has no braces.
+    # docutils lacks \dots, and hangs a subscript under a bare accented letter.
     latex = re.sub(r"\\dots\b", r"\\ldots", latex)
     latex = re.sub(
-        r"\\(hat|bar|tilde)\s*(\{[^{}]*\}|\\[a-zA-Z]+|\w)(?=_)", r"{\g<0>}", latex
+        r"\\(hat|bar|tilde)\s*(\{[^{}]*\}|\\[a-zA-Z]+|\w)(?=_)", r"{\g<0>{}}", latex
     )
     try:
         return tex2mathml(latex, as_block=as_block)

@@ -54,7 +54,5 @@ for name, n_std_errors in ("Lowest inner error:", 0), ("One-standard-error rule:
     print(f"{name:<24} RMSE {-nested.estimate_:.2f}, k = {picks}")
 
 gap = np.abs(errors + reference.cv_results_["mean_test_score"]).max()
-print(
-    f"\nSearch: {ours:.3f} s. GridSearchCV: {theirs:.3f} s, {theirs / ours:.0f}x as long."
-)
+print(f"\nSearch: {ours:.3f} s. GridSearchCV: {theirs:.3f} s ({theirs / ours:.0f}x).")
 print(f"Largest difference between their scores: {gap:.0e}")

@@ -21,10 +21,21 @@ LOGISTIC = OneStdErrorSearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2)
         NestedCV(RIDGE, cv=2),
         NestedCV(LOGISTIC, cv=2),
         NestedCV(clone(LOGISTIC).set_params(cv=3), cv=3),
-        NestedCV(GridSearchCV(Ridge(), {"alpha": [1.0]}, cv=2, error_score="raise"), cv=2),
+        NestedCV(
+            GridSearchCV(Ridge(), {"alpha": [1.0]}, cv=2, error_score="raise"), cv=2
+        ),
     ],
-    ids=["ridge", "logistic", "five-folds", "knn", "nested-ridge", "nested-logistic", "nested-3x3", "nested-grid"],
-)  # fmt: skip
+    ids=[
+        "ridge",
+        "logistic",
+        "five-folds",
+        "knn",
+        "nested-ridge",
+        "nested-logistic",
+        "nested-3x3",
+        "nested-grid",
+    ],
+)
 @pytest.mark.filterwarnings("ignore")  # the checks feed tiny and broken data on purpose
 def test_check_estimator_passes_with_no_exemption(estimator):
     results = check_estimator(estimator, on_skip=None, on_fail=None)

@@ -200,7 +200,7 @@ def _row_order_behind(train: Any, n_rows: int) -> Rows | None:
 
 
 def _slice_of(order: Rows | None, train: Any) -> slice | None:
-    if order is None or getattr(train, "base", None) is not order:
+    if order is None or id(getattr(train, "base", None)) != id(order):
         return None
     if train.strides != order.strides or train.dtype != order.dtype or not len(train):
         return None

@@ -119,7 +119,7 @@ def _global_names(code: CodeType) -> set[str]:
 
 
 def _written_names(code: CodeType) -> set[str]:
-    """Find the counters and logs that code keeps: they are its output, not its input."""
+    """Find the counters and logs that code keeps: its output, not its input."""
     steps, names = list(_instructions(code)), set()
     for step, then, last in zip(steps, steps[1:], steps[2:], strict=False):
         assigns = step.opname in ("STORE_GLOBAL", "STORE_ATTR", "STORE_DEREF")

@@ -1,4 +1,4 @@
-"""The outcomes of a job, gathered by candidate and split in whatever order they come."""
+"""The outcomes of a job, gathered by candidate and split, in any order."""
 
 import warnings
 from collections import Counter
@@ -137,9 +137,9 @@ class Ledger:
         covered, order = np.unique(np.concatenate(places), return_index=True)
         if len(covered) < len(folds.test_rows):
             return None
-        responses = {}
+        responses: dict[str, Any] = {}
         for method in pieces[0].responses:
-            parts = [piece.responses.get(method) for piece in pieces]
+            parts: list[Any] = [piece.responses.get(method) for piece in pieces]
             shapes = {p.shape[2:] if isinstance(p, np.ndarray) else None for p in parts}
             if len(shapes) == 1 and None not in shapes:
                 responses[method] = np.concatenate(parts, axis=1)[:, order]

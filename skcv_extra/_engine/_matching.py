@@ -57,7 +57,7 @@ class Attempt:
 
 
 class Matches:
-    """The shortcuts that the settings of a job allow. Its data may still rule one out."""
+    """The shortcuts that a job's settings allow. Its data may still rule one out."""
 
     def __init__(self, job: Job) -> None:
         self.families: dict[Step, Family] = {}
@@ -106,8 +106,8 @@ class Matches:
                 raise Declined("the fitted estimators were asked for")
             if job.judge.needs_model:
                 raise Declined(
-                    "the scorer may look at the fitted model; name a metric in scoring, "
-                    "or use make_scorer"
+                    "the scorer may look at the fitted model; name a metric in "
+                    "scoring, or use make_scorer"
                 )
             names = {name for s in steps for p in s.params.values() for name in p}
             if others := names - {"sample_weight"}:

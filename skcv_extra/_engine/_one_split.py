@@ -275,7 +275,7 @@ class _Walk:
         )
 
     def _tolerate(self, error: Exception) -> str:
-        """Return the traceback of the error being handled, unless it is to be raised."""
+        """Return the traceback of the error being handled, or raise it again."""
         if self.job.error_score == "raise":
             error.add_note(f"This happened in split {self.split}.")
             raise error

@@ -30,7 +30,7 @@ def cut(
         return
 
     units = _units(chains, families, list(range(len(chains))), 0)
-    left = sum(np.count_nonzero(pending[unit].any(axis=0)) for unit in units)
+    left = sum(int(pending[unit].any(axis=0).sum()) for unit in units)
     smallest = left // (_SMALLEST_PART * n_workers)
     if any(len(chain) > 1 for chain in chains):
         smallest = max(smallest, min(_MIN_BEHIND_SHARED_STEPS, left // (2 * n_workers)))

@@ -21,7 +21,7 @@ def _has(method: str) -> Any:
 
 
 class StandIn(BaseEstimator):
-    """Gives a scorer one candidate's stored predictions, whatever X it is asked about."""
+    """Gives a scorer one candidate's stored predictions, whatever X it passes."""
 
     def __init__(self, predictions: Predictions) -> None:
         self.predictions = predictions
@@ -82,7 +82,7 @@ class Metric:
 
     @cached_property
     def weights(self) -> Floats | None:
-        weights = self.params.get("sample_weight")
+        weights: Any = self.params.get("sample_weight")
         return None if np.ndim(weights) != 1 else np.asarray(weights, dtype=np.float64)
 
     def _sample(self, predictions: Predictions, rows: Rows) -> Sample | None:

@@ -130,9 +130,9 @@ class Scoring:
         )
         if len(unseen) and any(reads_columns):
             notes["unseen class"] = (
-                f"A training set lacks the class {unseen.tolist()[0]!r}, which its test "
-                "set has. It is scored as having probability 0. Use stratified folds, "
-                "or merge rare classes."
+                f"A training set lacks the class {unseen.tolist()[0]!r}, which its "
+                "test set has. It is scored as having probability 0. Use stratified "
+                "folds, or merge rare classes."
             )
         return predictions.with_classes(classes), notes
 

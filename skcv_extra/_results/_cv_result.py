@@ -100,7 +100,7 @@ class CVResult(Report):
         """
         if not isinstance(confidence, Real) or not 0 < confidence < 1:
             raise ValueError(
-                f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}."
+                f"confidence must lie between 0 and 1, like 0.95; got {confidence!r}."
             )
         for name, spread in self._spreads.items():
             if isnan(spread["scale"]):

@@ -98,7 +98,7 @@ def compare_models(
     if not isinstance(estimators, Mapping) or len(estimators) < 2:
         raise ValueError(
             "estimators must be a dict of two models or more by name, as in "
-            f"{{'ridge': Ridge(), 'forest': RandomForestRegressor()}}; got {estimators!r}."
+            f"{{'ridge': Ridge(), 'lasso': Lasso()}}; got {estimators!r}."
         )
     check_rope(rope)
     params = with_groups(params, groups)

@@ -130,8 +130,8 @@ def _warn_if_out_of_reach(loop: InnerLoop) -> None:
     if not (routing and routing.consumes("fit", ["groups"])):
         warnings.warn(
             f"groups do not reach the folds inside {type(loop.owner).__name__}. The "
-            "outer score is still honest, but the model is tuned with a group's rows on "
-            "both sides. Give it a cv that uses groups, and enable metadata routing.",
+            "outer score is still honest, but the model is tuned with a group's rows "
+            "on both sides. Give it a cv that uses groups and enable metadata routing.",
             stacklevel=2,
         )
 

@@ -104,9 +104,9 @@ class LOOShortcutScorer(LeaveOneOutScoring, WeightedScorerBase):
         if _was_fitted_on_other_rows(estimator, X, y, fit_params):
             warnings.warn(
                 "LOOShortcutScorer was given a model fitted on other rows or weights, "
-                "so it returns the plain metric of its predictions, not a leave-one-out "
-                "score. For that, use cv=ApparentSplit(), and pass any weights as "
-                "sample_weight.",
+                "so it returns the plain metric of its predictions, not a "
+                "leave-one-out score. For that, use cv=ApparentSplit(), and pass any "
+                "weights as sample_weight.",
                 stacklevel=2,
             )
             return float(metric(estimator, X, y, **score_params))

@@ -53,7 +53,7 @@ def route_to_splitter(
 def route(
     owner: str, estimator: Any, cv: Any, scorers: Scorers, params: Mapping[str, Any]
 ) -> Routed:
-    """Return the parameters of the estimator and the scorers, as `GridSearchCV` does."""
+    """Route to the estimator and the scorers, as `GridSearchCV` does."""
     if not is_routing():
         weights = params.get("sample_weight")
         return Routed(

@@ -300,9 +300,9 @@ class OneStdErrorSearchCV(TakesGroups, GridSearchCV):
         for metric in metrics:
             if n_undefined := np.sum(~np.isfinite(results[f"mean_test_{metric}"])):
                 warnings.warn(
-                    f"One or more of the test scores are non-finite: mean_test_{metric} "
-                    f"of {n_undefined} of the {len(candidates)} candidates. No candidate "
-                    "is chosen on such a score.",
+                    "One or more of the test scores are non-finite: "
+                    f"mean_test_{metric} of {n_undefined} of the {len(candidates)} "
+                    "candidates. No candidate is chosen on such a score.",
                     stacklevel=2,
                 )
 

@@ -50,7 +50,7 @@ class _Untraceable(Exception):
 
 def feature_shares(models: Sequence[Any], X: Any) -> dict[str, Any] | None:
     """Return the share of the fitted models that use each column of X, if known."""
-    shape = np.shape(X[:1]) if isinstance(X, list) else getattr(X, "shape", ())
+    shape: Any = np.shape(X[:1]) if isinstance(X, list) else getattr(X, "shape", ())
     if len(shape) != 2:
         return None
     names = getattr(X, "columns", [f"x{i}" for i in range(shape[1])])

@@ -79,9 +79,9 @@ def undefined_error(ledger: Ledger, name: str, label: str) -> ValueError:
     shape = getattr(ledger.job.data.X, "shape", (ledger.job.data.n_rows,))
     size = ", ".join(map("{}={}".format, ("n_samples", "n_features"), shape))
     return NoScoreError(
-        f"{who} defined score ({size}): {label} is undefined on {where}. Cause: {cause}. Use "
-        "splits on which the model can be fitted and scored (larger or stratified "
-        "ones), aggregate='pooled', or another metric."
+        f"{who} defined score ({size}): {label} is undefined on {where}. Cause: "
+        f"{cause}. Use splits on which the model can be fitted and scored (larger or "
+        "stratified ones), aggregate='pooled', or another metric."
     )
 
 

@@ -100,7 +100,11 @@ class Shortcut:
 
     def covers(self, value: Any) -> bool:
         """Tell if this is a valid value of the parameter. By default, a count."""
-        return isinstance(value, Integral) and not isinstance(value, bool) and value > 0
+        return (
+            isinstance(value, Integral)
+            and not isinstance(value, bool)
+            and int(value) > 0
+        )
 
     def check(self, estimator: Any) -> None:
         """Decline settings that rule the shortcut out on any data."""

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from .._data import Dataset
 from ._declined import Declined
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]  # float64, or float32 where X comes so
 
 
 def dense_features(X: Any) -> Floats:

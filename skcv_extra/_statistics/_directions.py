@@ -5,7 +5,6 @@ subclasses. Within a class, an earlier parameter decides first.
 """
 
 from collections.abc import Mapping
-from functools import cache
 
 SMALLEST, LARGEST = "smallest", "largest"
 
@@ -109,7 +108,6 @@ COUNT_OR_SHARE = frozenset(
 NONE_IS_NO_SIZE = frozenset({"gamma", "n_features_to_select", "n_nonzero_coefs"})
 
 
-@cache
 def directions_of(cls: type) -> Mapping[str, str]:
     return next(
         (_BY_NAME[c.__name__] for c in cls.__mro__ if c.__name__ in _BY_NAME), {}

@@ -35,7 +35,7 @@ class Estimate:
 def estimates_of(
     ledger: Ledger, metric: Metric, name: str, pair_classes: NDArray[np.intp] | None
 ) -> Iterator[Estimate]:
-    """Yield the candidates in order: all at once, or where that is large, one by one."""
+    """Yield the candidates in order: all at once, or if jackknifed one by one."""
     folds = ledger.job.folds
     table = None
     if not metric.pooled:

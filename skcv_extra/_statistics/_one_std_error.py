@@ -35,7 +35,7 @@ class Choice:
             threshold -= n_std_errors * float(std_errors[top])
         if np.isnan(threshold):
             raise ValueError(
-                "The top candidate has no standard error, so the rule has no threshold. "
+                "The top candidate has no standard error, which the rule needs. "
                 "That takes two splits or more; or, with a scorer made by make_scorer, "
                 "a score that stays defined without any one test row or split. Use "
                 "more splits, or n_std_errors=0 to take the top candidate."

@@ -119,7 +119,8 @@ class _Grid:
     def given(self, name: str, direction: str) -> _Ranks:
         if direction not in (SMALLEST, LARGEST):
             raise ValueError(
-                f"simplest[{name!r}] must be 'smallest' or 'largest'; got {direction!r}."
+                f"simplest[{name!r}] must be 'smallest' or 'largest'; got "
+                f"{direction!r}."
             )
         if name not in self.names:
             raise ValueError(

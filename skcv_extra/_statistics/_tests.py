@@ -50,9 +50,9 @@ class Difference:
             return cls(0.0, 0.0, spread.df, 1.0, 0.0, 1.0, 0.0)
         if spread.scale == 0 or np.ptp(a - b) <= noise:
             warnings.warn(
-                f"The scores differ by the same {difference:.4g} on all {len(a)} splits, "
-                "so the test sees no variance and overstates its certainty. Use more "
-                "or larger test sets.",
+                f"The scores differ by the same {difference:.4g} on all {len(a)} "
+                "splits, so the test sees no variance and overstates its certainty. "
+                "Use more or larger test sets.",
                 stacklevel=2,
             )
             above, below = float(difference > rope), float(difference < -rope)

@@ -47,10 +47,13 @@ TABLES = {
     "repeated-index": (pd.DataFrame(COLUMNS, INDEX % 2), pd.Series(y > 0, INDEX % 2)),
     "nullable": (pd.DataFrame(COLUMNS, dtype="Float64"), pd.Series(y, dtype="Int64")),
     "nullable-booleans": (X, pd.Series(y > 0, dtype="boolean")),
-    "categories": (X, pd.Series(pd.Categorical.from_codes(1 - y, ["z", "a", "unused"]))),
+    "categories": (
+        X,
+        pd.Series(pd.Categorical.from_codes(1 - y, ["z", "a", "unused"])),
+    ),
     "text": (X, pd.Series(np.array(["a", "b"])[y], dtype="string")),
     "polars": (pl.DataFrame(COLUMNS), pl.Series(np.array(["a", "b"])[y])),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)

@@ -23,14 +23,22 @@ SPLITS = {
     "k-fold": (list(KFold(3).split(X)), True, False),
     "pairs": (list(LeavePOut(2).split(X)), True, False),
     "shuffled": (list(ShuffleSplit(3, random_state=0).split(X)), True, False),
-    "subsampled": (list(ShuffleSplit(3, test_size=2, train_size=4, random_state=0).split(X)), False, False),
+    "subsampled": (
+        list(ShuffleSplit(3, test_size=2, train_size=4, random_state=0).split(X)),
+        False,
+        False,
+    ),
     "expanding": (list(TimeSeriesSplit(3).split(X)), False, True),
-    "by-time": (list(RollingOriginSplit(train_size=4).split(X, groups=TIMES)), False, False),
+    "by-time": (
+        list(RollingOriginSplit(train_size=4).split(X, groups=TIMES)),
+        False,
+        False,
+    ),
     "apparent": (list(ApparentSplit().split(X)), False, False),
     "bootstrap": ([([0, 0, *range(2, 11)], [1])], False, False),
     "lists": ([([0, 1], [2]), ([2, 1], [-1])], False, True),
     "masks": ([(TIMES < 5, TIMES >= 5)], True, False),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ GRID = [
     {"keep__k": [1, 2, 4], "m": [Ridge(), Lasso()], "m__alpha": [0.1, 1, 10]},
     {"keep": [None], "m__alpha": [1, 5], "m__fit_intercept": [True]},
     {"keep": [None], "m": [KNeighborsRegressor()], "m__n_neighbors": [1, 3, 5]},
-]  # fmt: skip
+]
 
 
 def assert_same_as_serial(n_jobs, **options):

@@ -128,12 +128,16 @@ def test_prints_short_tables_with_names_as_text():
         (MODELS, {"rope": -1}, "rope must be"),
         (MODELS, {"scoring": ["r2", MSE]}, "one metric at a time"),
         ({"a": Ridge(), "b": PoissonRegressor()}, {}, "different metrics"),
-        ({"a": Ridge(), "b": GridSearchCV(Ridge(), {}, scoring=MSE)}, {}, "different metrics"),
+        (
+            {"a": Ridge(), "b": GridSearchCV(Ridge(), {}, scoring=MSE)},
+            {},
+            "different metrics",
+        ),
         (MODELS, {"cv": [(range(9), [9])], "scoring": MSE}, "no standard error"),
         ({"a": Ridge(), "b": PoissonRegressor()}, {"scoring": MSE}, "the model 'b'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_compare_models_refuses(models, options, message):
     with pytest.raises(ValueError, match=message):
         compare_models(models, X, y, **options)

@@ -112,7 +112,7 @@ def test_interval_is_nadeau_and_bengios():
 
 
 def test_interval_of_rolling_windows_is_newey_and_wests():
-    # 100 splits, so that the Bartlett window of 1.3 * sqrt(100) is statsmodels' 12 lags.
+    # With 100 splits, the Bartlett window of 1.3 * sqrt(100) is statsmodels' 12 lags.
     X, y = make_regression(120, 2, noise=30, random_state=0)
     result = cross_evaluate(
         Ridge(), X, y, cv=RollingOriginSplit(train_size=20), scoring=MSE

@@ -245,13 +245,23 @@ def test_refusals(estimator, message):
 @pytest.mark.parametrize(
     ("search", "options", "params", "message"),
     [
-        (GridSearchCV(Ridge(), ALPHAS), {"cv": RollingOriginSplit(train_size=30, test_size=10)}, {}, "tunes on the future"),
-        (GridSearchCV(Ridge(), ALPHAS, cv=KFold(3)), {}, {"groups": np.arange(60) // 3}, "ignored by KFold"),
+        (
+            GridSearchCV(Ridge(), ALPHAS),
+            {"cv": RollingOriginSplit(train_size=30, test_size=10)},
+            {},
+            "tunes on the future",
+        ),
+        (
+            GridSearchCV(Ridge(), ALPHAS, cv=KFold(3)),
+            {},
+            {"groups": np.arange(60) // 3},
+            "ignored by KFold",
+        ),
         (GridSearchCV(Ridge(), ALPHAS, cv=ApparentSplit()), {}, {}, "training error"),
         (LassoCV(cv=2), {}, {"groups": np.arange(60) // 3}, "do not reach the folds"),
     ],
     ids=["time", "groups", "apparent", "out-of-reach"],
-)  # fmt: skip
+)
 def test_an_unsound_inner_loop_warns_once(routing, search, options, params, message):
     with pytest.warns(UserWarning, match=message) as caught:
         NestedCV(search, **options).fit(X, y, **params)

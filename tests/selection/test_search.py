@@ -56,7 +56,12 @@ ALPHAS = {"alpha": [0.1, 10, 100]}
         (Lasso(), ALPHAS, (X, y), RMSE),
         (PoissonRegressor(), ALPHAS, (X, abs(y)), None),
         (KNeighborsRegressor(), {"n_neighbors": [1, 4, 9], "p": [1, 2]}, (X, y), MSE),
-        (DecisionTreeClassifier(random_state=0), {"max_features": [1, 1.0]}, (Xc, yc), "f1"),
+        (
+            DecisionTreeClassifier(random_state=0),
+            {"max_features": [1, 1.0]},
+            (Xc, yc),
+            "f1",
+        ),
         (SVC(), [{"C": [0.1, 1]}, {"kernel": ["linear"]}], (Xc, yc), "roc_auc"),
         (
             make_pipeline(StandardScaler(), KNeighborsClassifier()),
@@ -81,11 +86,21 @@ ALPHAS = {"alpha": [0.1, 10, 100]}
             lambda model, X, y: -np.abs(model[-1].coef_).sum() + model.score(X, y),
         ),
         (KMeans(n_init=1, random_state=0), {"n_clusters": [2, 3]}, (X, None), None),
-        (KMeans(n_init=1, random_state=0), {"n_clusters": [2, 3]}, (Xc, yc), "rand_score"),
-        (make_pipeline(StandardScaler(), PCA()), {"pca__n_components": [1, 2]}, (X, None), None),
+        (
+            KMeans(n_init=1, random_state=0),
+            {"n_clusters": [2, 3]},
+            (Xc, yc),
+            "rand_score",
+        ),
+        (
+            make_pipeline(StandardScaler(), PCA()),
+            {"pca__n_components": [1, 2]},
+            (X, None),
+            None,
+        ),
     ],
     ids=lambda value: type(value).__name__ if hasattr(value, "fit") else "",
-)  # fmt: skip
+)
 def test_scores_equal_grid_search(model, grid, data, scoring, train_scores, shortcuts):
     search = search_beside_grid(
         model,

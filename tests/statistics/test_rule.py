@@ -116,18 +116,25 @@ def simplest_of(model, grid, data=(X, y), **options):
         (Ridge(), "alpha", [1, 100, 10], 100),
         (KNeighborsRegressor(), "n_neighbors", [3, 9, 1], 9),
         (DecisionTreeRegressor(), "max_depth", [None, 4, 2], 2),
-        (make_pipeline(SelectKBest(f_regression), Ridge()), "selectkbest__k", ["all", 3], 3),
+        (
+            make_pipeline(SelectKBest(f_regression), Ridge()),
+            "selectkbest__k",
+            ["all", 3],
+            3,
+        ),
         (BaggingRegressor(Ridge(), 2), "estimator__alpha", [1, 5], 5),
         (type("Child", (Ridge,), {})(), "alpha", [1, 5], 5),
         (
-            make_pipeline(make_column_transformer((PolynomialFeatures(), [0])), Ridge()),
+            make_pipeline(
+                make_column_transformer((PolynomialFeatures(), [0])), Ridge()
+            ),
             "columntransformer__polynomialfeatures__degree",
             [3, 1, 2],
             1,
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_known_directions(model, parameter, values, simplest):
     assert simplest_of(model, {parameter: values}) == {parameter: simplest}
 

@@ -77,7 +77,7 @@ class LinearHeldOut(LinearShortcut, HeldOutShortcut):
         problem = _problem(task, features, response, penalties)
 
         n_alphas, n_outputs = len(problem.alphas), problem.Y.shape[1]
-        fitted = np.zeros((n_alphas, len(folds.test_rows), n_outputs))
+        fitted: Floats = np.zeros((n_alphas, len(folds.test_rows), n_outputs))
         sure = np.zeros((n_alphas, len(folds)), dtype=bool)
         for splits, class_weights in _weightings(model, response, folds):
             weighted = replace(problem, weights=problem.weights * class_weights)

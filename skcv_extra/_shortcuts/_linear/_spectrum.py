@@ -43,7 +43,7 @@ class Spectrum:
             gram = cls.of(rows.T @ rows)
             if gram.values[-1] < _MAX_GRAM_CONDITION * (gram.values[0] + least_alpha):
                 return gram
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         _, singular, right = np.linalg.svd(rows, full_matrices=False)
         return cls(singular[::-1] ** 2, np.ascontiguousarray(right[::-1].T))
 

@@ -97,9 +97,21 @@ class Dataset:
         self, params: Mapping[str, Any], rows: NDArray[np.intp]
     ) -> dict[str, Any]:
         """Cut the parameters that have an entry a row, and pass the others on."""
-        return slice_params(self.X, params, rows) if params else {}
+        return {
+            name: _take(value, rows)
+            if _is_pandas_array(value) and len(value) == self.n_rows
+            else slice_params(self.X, {name: value}, rows)[name]
+            for name, value in params.items()
+        }
+
+
+def _is_pandas_array(data: Any) -> bool:
+    """Tell an Index or extension array, which scikit-learn cannot always index."""
+    return type(data).__module__.startswith("pandas.") and hasattr(data, "take")
 
 
 def _take(data: Any, rows: NDArray[np.intp]) -> Any:
     # Finding out what kind of container it has costs scikit-learn 50 microseconds.
-    return data[rows] if type(data) is np.ndarray else safe_indexing(data, rows)
+    if type(data) is np.ndarray:
+        return data[rows]
+    return data.take(rows) if _is_pandas_array(data) else safe_indexing(data, rows)

@@ -28,6 +28,7 @@ class NestedReport(Report):
     metric  estimate  std error  95% interval
     r2      0.4799    0.02363    0.3815 to 0.5783
     Inner scores less outer scores: -0.01379
+    Routes of the searches: linear_downdate
     <BLANKLINE>
     Parameters chosen, by share of outer splits
     parameter  value  share
@@ -36,6 +37,7 @@ class NestedReport(Report):
 
     _result: CVResult
     _gap: float | None
+    _routes: list[str]
     _parameters: dict[str, Any]
     _features: dict[str, Any] | None
 
@@ -43,6 +45,8 @@ class NestedReport(Report):
         notes = []
         if self._gap is not None:
             notes = [f"Inner scores less outer scores: {format_cell(self._gap)}"]
+        if self._routes:
+            notes.append(f"Routes of the searches: {', '.join(self._routes)}")
         title = f"Nested cross-validation on {self._result.n_splits:,} outer splits"
         tables = [Table(title, self._result._columns(), notes)]
         if len(self._parameters["share"]):

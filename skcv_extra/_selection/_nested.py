@@ -83,7 +83,8 @@ class NestedCV(TakesGroups, MetaEstimatorMixin, CallbackSupportMixin, BaseEstima
     outer_estimators_ : list of estimators
         The search as fitted on each outer training set.
     result_ : CVResult
-        The outer loop's result, with its interval and held-out predictions.
+        The outer loop's result, with its interval and held-out predictions. Its
+        `route` is always "refit": the shortcuts are taken inside the searches.
     inner_outer_gap_ : float or None
         The mean of the searches' `best_score_`, less the estimate: how much a search
         flatters itself. It can be negative, as the inner fits have fewer rows. None if
@@ -290,9 +291,12 @@ class NestedCV(TakesGroups, MetaEstimatorMixin, CallbackSupportMixin, BaseEstima
             Short tables that print in a terminal and show in a notebook.
         """
         check_is_fitted(self)
+        searches = map(final_step, self.outer_estimators_)
+        columns = (getattr(s, "cv_results_", {}).get("route", ()) for s in searches)
         return NestedReport(
             self.result_,
             self.inner_outer_gap_,
+            sorted({str(route) for column in columns for route in column}),
             self.param_stability_,
             self.feature_stability_,
         )

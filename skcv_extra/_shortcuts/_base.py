@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Dataset, Folds, Predictions
-from ._known import check_known
+from ._known import Known, check_known
 
 # Working arrays are cut to about this many numbers (16 MB), whatever the job's size.
 BLOCK_ENTRIES = 2**21
@@ -97,6 +97,8 @@ class Shortcut:
     name: ClassVar[str]
     # The classes it knows, each with the parameter whose values it serves at once.
     parameters: ClassVar[Mapping[type, str | None]]
+    # All the parameters of those classes that it was checked against.
+    known: ClassVar[Known]
 
     def covers(self, value: Any) -> bool:
         """Tell if this is a valid value of the parameter. By default, a count."""
@@ -108,7 +110,7 @@ class Shortcut:
 
     def check(self, estimator: Any) -> None:
         """Decline settings that rule the shortcut out on any data."""
-        check_known(estimator, self.parameters)
+        check_known(estimator, self.known)
 
 
 class Path(Shortcut):

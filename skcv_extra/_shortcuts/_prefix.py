@@ -1,6 +1,5 @@
 """The pipeline steps that can be applied once to all rows, without a leak."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,8 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     Normalizer,
     PolynomialFeatures,
+    RobustScaler,
+    StandardScaler,
 )
 
 from .._data import Folds
@@ -19,12 +20,29 @@ from .._legendre import LegendreFeatures
 from ._base import HeldOutTask, WeightedStep
 from ._declined import Declined
 from ._inputs import Floats, dense_features
-from ._known import check_known
+from ._known import Known, check_known
 
 # These learn nothing. FunctionTransformer is absent: its function may mix rows.
-_ROW_WISE = (Binarizer, Normalizer, PolynomialFeatures)
+_ROW_WISE: Known = {
+    Binarizer: "copy threshold",
+    Normalizer: "copy norm",
+    PolynomialFeatures: "degree include_bias interaction_only order",
+}
 # These learn each column's extremes, so any training set that has them gives one fit.
-_RANGE_FITTED = (LegendreFeatures, MaxAbsScaler, MinMaxScaler)
+_RANGE_FITTED: Known = {
+    LegendreFeatures: "degree include_bias",
+    MaxAbsScaler: "clip copy",
+    MinMaxScaler: "clip copy feature_range",
+}
+_ONCE: Known = {**_ROW_WISE, **_RANGE_FITTED}
+
+STANDARD_SCALER: Known = {StandardScaler: "copy with_mean with_std"}
+AFFINE_SCALERS: Known = {
+    **STANDARD_SCALER,
+    MaxAbsScaler: _RANGE_FITTED[MaxAbsScaler],
+    MinMaxScaler: _RANGE_FITTED[MinMaxScaler],
+    RobustScaler: "copy quantile_range unit_variance with_centering with_scaling",
+}
 
 # A training set that keeps less of a column's variance than this may have none left,
 # and downdating would lose four digits of it.
@@ -43,24 +61,24 @@ class Features:
     sure: NDArray[np.bool_]
 
 
-def apply_prefix(task: HeldOutTask, scalers: Collection[type] = ()) -> Features:
+def apply_prefix(task: HeldOutTask, scalers: Known) -> Features:
     """Transform all rows, leaving a last step that is one of `scalers`."""
     steps, scaler = list(task.prefix), None
     if steps and isinstance(steps[-1].estimator, tuple(scalers)):
         scaler = steps.pop()
         check_known(scaler.estimator, scalers)
     for step in steps:
-        if not isinstance(step.estimator, _ROW_WISE + _RANGE_FITTED):
+        if not isinstance(step.estimator, tuple(_ONCE)):
             raise Declined(
                 f"{type(step.estimator).__name__} may learn from the training rows, "
                 "so it is refitted for each split"
             )
-        check_known(step.estimator, _ROW_WISE + _RANGE_FITTED)
+        check_known(step.estimator, _ONCE)
 
     X = dense_features(task.data.X)
     sure = np.ones(len(task.folds), dtype=bool)
     for step in steps:
-        if isinstance(step.estimator, _RANGE_FITTED):
+        if type(step.estimator) in _RANGE_FITTED:
             sure &= _keeps_extremes(X, task.folds)
             if sure.mean() < 0.5:
                 raise Declined(

@@ -157,5 +157,5 @@ def small_jobs():
                 f"{name}, {n_folds} folds",
                 refits.seconds / quick.seconds,
                 at_least=NO_SLOWER,
-                detail=f"refits' time / ours, by {quick.result.cv_results_['route'][0]}",
+                detail=f"refits / ours, by {quick.result.cv_results_['route'][0]}",
             )

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -91,6 +89,16 @@ def test_the_scorer_takes_any_container(name):
     assert LOOShortcutScorer()(model, *table, weights) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    "container", [pd.Index, pd.Categorical, pd.array, pl.Series, list]
+)
+def test_groups_in_any_container_reach_both_loops(container):
+    ids = [f"p{i % 12}" for i in range(48)]
+    nested = NestedCV(OneStdErrorSearchCV(Ridge(), {"alpha": [1, 9]}, cv=3), cv=3)
+    expected = nested.fit(X, y, groups=np.array(ids)).inner_outer_gap_
+    assert nested.fit(X, y, groups=container(ids)).inner_outer_gap_ == expected
+
+
 def test_indexes_that_disagree_warn():
     with pytest.warns(UserWarning, match="different pandas indexes"):
         result = cross_evaluate(Ridge(), pd.DataFrame(X), pd.Series(y, INDEX))
@@ -172,8 +180,10 @@ def test_lightgbm():
 
 
 def test_a_resampling_pipeline_is_refitted_whole():
-    model = make_resampling_pipeline(
-        RandomOverSampler(random_state=0), RidgeClassifier()
+    # No imbalanced-learn works with both our lowest scikit-learn and our lowest numpy.
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)
+    model = imblearn.pipeline.make_pipeline(
+        imblearn.over_sampling.RandomOverSampler(random_state=0), RidgeClassifier()
     )
     grid, rare = {"ridgeclassifier__alpha": [1, 100]}, X[:, 0] > 0.8
     for cv in KFold(4), LeaveOneOut():

@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression
-from sklearn.preprocessing import StandardScaler
 
 from ..._data import Folds
 from ..._sklearn_compat import least_squares_cutoff
 from .._base import HeldOutAnswer, HeldOutShortcut, HeldOutTask
 from .._declined import CALL_FLOPS, Declined, check_cheaper
 from .._inputs import Floats, row_weights
-from .._prefix import Features, apply_prefix
+from .._known import Known
+from .._prefix import AFFINE_SCALERS, STANDARD_SCALER, Features, apply_prefix
 from ._dual import dual_flops, dual_held_out
 from ._problem import Centred, LinearShortcut, Penalties, Precision, Response
-from ._scalers import AFFINE_SCALERS, rescales, unevenness
+from ._scalers import rescales, unevenness
 from ._spectrum import Cutoff, Spectrum, clears_cutoff
 
 Splits = NDArray[np.intp]
@@ -63,6 +63,10 @@ class LinearHeldOut(LinearShortcut, HeldOutShortcut):
         **LinearShortcut.parameters,
         LinearRegression: None,
     }
+    known: ClassVar[Known] = {
+        **LinearShortcut.known,
+        LinearRegression: "copy_X fit_intercept n_jobs positive tol",
+    }
 
     @abstractmethod
     def solve(self, problem: Problem, folds: Folds, splits: Splits) -> Solution:
@@ -71,7 +75,7 @@ class LinearHeldOut(LinearShortcut, HeldOutShortcut):
     def predict(self, task: HeldOutTask) -> Iterator[HeldOutAnswer]:
         model, folds = task.final.estimator, task.folds
         any_scale = isinstance(model, LinearRegression) and model.fit_intercept
-        features = apply_prefix(task, AFFINE_SCALERS if any_scale else [StandardScaler])
+        features = apply_prefix(task, AFFINE_SCALERS if any_scale else STANDARD_SCALER)
         response = Response.of(model, task.data.y)
         penalties = Penalties.of(task.values, response.Y.shape[1])
         problem = _problem(task, features, response, penalties)

@@ -20,6 +20,7 @@ from .._base import (
 )
 from .._declined import CALL_FLOPS, Declined, check_cheaper
 from .._inputs import Floats, dense_features, largest_offset, row_weights
+from .._known import Known
 from .._prefix import apply_prefix
 from ._dual import dual_flops, dual_held_out
 from ._problem import FLOAT64, Penalties, PenaltyShortcut, Response
@@ -40,6 +41,9 @@ _UNSURE = (
 
 class _KernelRidgeShortcut(PenaltyShortcut):
     parameters: ClassVar[Mapping[type, str]] = {KernelRidge: "alpha"}
+    known: ClassVar[Known] = {
+        KernelRidge: "alpha coef0 degree gamma kernel kernel_params"
+    }
 
 
 class KernelRidgePath(_KernelRidgeShortcut, ModelPath):
@@ -86,7 +90,7 @@ class KernelRidgeHeldOut(_KernelRidgeShortcut, HeldOutShortcut):
         model, folds = task.final.estimator, task.folds
         if model.kernel == "precomputed" and task.prefix:
             raise Declined("the steps before a precomputed kernel are refitted")
-        features = apply_prefix(task)
+        features = apply_prefix(task, scalers={})
         X, splits = features.X, np.arange(len(folds))
         size = folds.train_sizes.mean()
         refit = _kernel_flops(size, X.shape[1]) + size**3 / 3 + CALL_FLOPS

@@ -14,6 +14,7 @@ from ..._data import Predictions
 from .._base import Request, Shortcut
 from .._declined import Declined
 from .._inputs import Floats, class_codes, largest_offset, numeric_target
+from .._known import Known
 
 ILL_CONDITIONED = (
     "the system is so ill-conditioned that scikit-learn's result depends on its "
@@ -63,6 +64,11 @@ class LinearShortcut(PenaltyShortcut):
         Ridge: "alpha",
         RidgeClassifier: "alpha",
     }
+    known: ClassVar[Known] = dict.fromkeys(
+        parameters,
+        "alpha class_weight copy_X fit_intercept max_iter positive random_state solver "
+        "tol",
+    )
 
     def check(self, estimator: Any) -> None:
         super().check(estimator)

@@ -15,8 +15,6 @@ from .._declined import Declined
 from .._inputs import Floats, row_weights
 from .._prefix import column_spread
 
-AFFINE_SCALERS = (MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
-
 
 def rescales(scaler: Any, intercept: bool) -> bool:
     """Tell if the scaler does more than a shift, which the intercept absorbs."""

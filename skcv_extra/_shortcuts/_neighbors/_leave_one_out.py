@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
 
 from ..._data import Folds
@@ -14,6 +13,7 @@ from .._declined import Declined
 from .._inputs import Floats
 from .._prefix import (
     MIN_VARIANCE_SHARE,
+    STANDARD_SCALER,
     Features,
     apply_prefix,
     column_spread,
@@ -40,7 +40,7 @@ class NeighborsLeaveOneOut(NeighborsShortcut, HeldOutShortcut):
         model, tested = task.final.estimator, task.folds.test_rows
         if task.final.sample_weight is not None:
             raise Declined("nearest neighbours take no sample_weight")
-        features = apply_prefix(task, scalers=[StandardScaler])
+        features = apply_prefix(task, scalers=STANDARD_SCALER)
         targets = Targets.of(model, task.data.y)
         neighbors, sure = _search(model, features, tested, max(task.values))
         sure &= features.sure

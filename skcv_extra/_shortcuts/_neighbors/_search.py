@@ -16,6 +16,7 @@ from sklearn.neighbors import (
 from .._base import Shortcut
 from .._declined import Declined
 from .._inputs import Floats
+from .._known import Known
 
 # Neighbours fetched past the largest k, to see where a tie at that k ends.
 LOOKAHEAD = 8
@@ -36,6 +37,10 @@ class NeighborsShortcut(Shortcut):
         KNeighborsClassifier: "n_neighbors",
         KNeighborsRegressor: "n_neighbors",
     }
+    known: ClassVar[Known] = dict.fromkeys(
+        parameters,
+        "algorithm leaf_size metric metric_params n_jobs n_neighbors p weights",
+    )
 
     def check(self, estimator: Any) -> None:
         super().check(estimator)

@@ -17,6 +17,7 @@ from sklearn.ensemble import (
 from ..._data import Predictions
 from .._base import Answer, ModelPath, Predictor, Request, Training
 from .._declined import Declined
+from .._known import Known
 
 _ADABOOST = (AdaBoostClassifier, AdaBoostRegressor)
 _GRADIENT = (GradientBoostingClassifier, GradientBoostingRegressor)
@@ -28,6 +29,26 @@ class BoostingPath(ModelPath):
     parameters: ClassVar[Mapping[type, str]] = {
         **dict.fromkeys(_ADABOOST + _GRADIENT, "n_estimators"),
         **dict.fromkeys(_HISTOGRAM, "max_iter"),
+    }
+    known: ClassVar[Known] = {
+        **dict.fromkeys(
+            _ADABOOST,
+            "algorithm estimator learning_rate loss n_estimators random_state",
+        ),
+        **dict.fromkeys(
+            _GRADIENT,
+            "alpha ccp_alpha criterion init learning_rate loss max_depth max_features "
+            "max_leaf_nodes min_impurity_decrease min_samples_leaf min_samples_split "
+            "min_weight_fraction_leaf n_estimators n_iter_no_change random_state "
+            "subsample tol validation_fraction verbose warm_start",
+        ),
+        **dict.fromkeys(
+            _HISTOGRAM,
+            "categorical_features class_weight early_stopping interaction_cst "
+            "l2_regularization learning_rate loss max_bins max_depth max_features "
+            "max_iter max_leaf_nodes min_samples_leaf monotonic_cst n_iter_no_change "
+            "quantile random_state scoring tol validation_fraction verbose warm_start",
+        ),
     }
 
     def check(self, estimator: Any) -> None:

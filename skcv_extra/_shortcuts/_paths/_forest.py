@@ -17,6 +17,7 @@ from sklearn.utils.validation import validate_data
 from ..._data import Predictions
 from .._base import Answer, ModelPath, Predictor, Request, Training
 from .._declined import Declined
+from .._known import Known
 
 
 class ForestPath(ModelPath):
@@ -29,6 +30,13 @@ class ForestPath(ModelPath):
             RandomForestRegressor,
         ),
         "n_estimators",
+    )
+    known: ClassVar[Known] = dict.fromkeys(
+        parameters,
+        "bootstrap ccp_alpha class_weight criterion max_depth max_features "
+        "max_leaf_nodes max_samples min_impurity_decrease min_samples_leaf "
+        "min_samples_split min_weight_fraction_leaf monotonic_cst n_estimators n_jobs "
+        "oob_score random_state verbose warm_start",
     )
 
     def check(self, estimator: Any) -> None:

@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from ..._sklearn_compat import pca_solver
 from .._base import Training, Transformed, TransformerPath
 from .._declined import Declined
+from .._known import Known
 
 # As PCA documents for svd_solver="auto": it is exact up to this many rows and
 # columns, and for at least this share of the components.
@@ -32,6 +33,10 @@ _PER_COMPONENT = (
 class PCAPath(TransformerPath):
     name = "pca_path"
     parameters: ClassVar[Mapping[type, str]] = {PCA: "n_components"}
+    known: ClassVar[Known] = {
+        PCA: "copy iterated_power n_components n_oversamples "
+        "power_iteration_normalizer random_state svd_solver tol whiten"
+    }
 
     def check(self, estimator: Any) -> None:
         super().check(estimator)

@@ -11,6 +11,7 @@ from ..._data import Predictions
 from .._base import Answer, ModelPath, Predictor, Request, Training
 from .._declined import Declined
 from .._inputs import dense_features, numeric_target
+from .._known import Known
 
 # A component whose scores are smaller than this share of the largest is mostly
 # rounding noise, and it spoils the rotations of all the others.
@@ -20,6 +21,7 @@ _MIN_COMPONENT = 1e-6
 class PLSPath(ModelPath):
     name = "pls_path"
     parameters: ClassVar[Mapping[type, str]] = {PLSRegression: "n_components"}
+    known: ClassVar[Known] = {PLSRegression: "copy max_iter n_components scale tol"}
 
     def fit(
         self, model: Any, values: Sequence[Any], training: Training, request: Request

@@ -10,6 +10,7 @@ from sklearn.feature_selection import SelectKBest, SelectPercentile
 from ..._sklearn_compat import validate_parameters
 from .._base import Training, Transformed, TransformerPath
 from .._declined import Declined
+from .._known import Known
 
 
 class SelectionPath(TransformerPath):
@@ -17,6 +18,10 @@ class SelectionPath(TransformerPath):
     parameters: ClassVar[Mapping[type, str]] = {
         SelectKBest: "k",
         SelectPercentile: "percentile",
+    }
+    known: ClassVar[Known] = {
+        SelectKBest: "k score_func",
+        SelectPercentile: "percentile score_func",
     }
 
     def covers(self, value: Any) -> bool:

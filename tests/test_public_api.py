@@ -1,0 +1,195 @@
+"""The two promises: programs keep working, and pickles keep opening.
+
+Run as a module, this adds new names to the snapshot, and stores pickles for the
+installed scikit-learn if there are none yet.
+"""
+
+import ast
+import dataclasses
+import gzip
+import inspect
+import pickle
+import pickletools
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from numpydoc.docscrape import NumpyDocString
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+
+import skcv_extra as sx
+
+HERE = Path(__file__).parent
+SNAPSHOT = HERE / "public_api.txt"
+PICKLES = HERE / "pickles" / f"scikit-learn-{sklearn.__version__}"
+PUBLIC = {name: getattr(sx, name) for name in sx.__all__}
+X = np.sin(np.arange(36.0) ** 2).reshape(18, 2)
+y = X @ [1, 2] + np.cos(np.arange(18.0) ** 3)
+
+
+def own_methods(cls):
+    for base in cls.__mro__:
+        if base.__module__.startswith("skcv_extra"):
+            for name in vars(base):
+                public = not name.startswith("_") or name == "__call__"
+                generated = re.fullmatch(r"set_\w+_request", name) and not (
+                    inspect.isfunction(vars(base)[name])
+                )
+                if public and not generated and callable(getattr(cls, name)):
+                    yield name, getattr(cls, name)
+
+
+def parameter_lines(name, function):
+    """A line for each parameter, so that adding one changes no other line."""
+    yield f"{name}()"
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        by_position = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        text = parameter.replace(annotation=parameter.empty)
+        yield f"{name}({place if by_position else '*'}: {text})"
+
+
+def api_lines():
+    for name, public in PUBLIC.items():
+        if not inspect.isclass(public):
+            yield from parameter_lines(name, public)
+            continue
+        yield f"{name} is pickled from {public.__module__}"
+        if not dataclasses.is_dataclass(public):  # users do not construct results
+            yield from parameter_lines(name, public)
+        for method, function in own_methods(public):
+            yield from parameter_lines(f"{name}.{method}", function)
+        for attribute in NumpyDocString(inspect.getdoc(public))["Attributes"]:
+            yield f"{name}.{attribute.name}"
+
+
+def test_the_public_api_is_the_snapshot():
+    lines, snapshot = set(api_lines()), set(SNAPSHOT.read_text().splitlines())
+    assert not snapshot - lines, "this breaks programs that work today"
+    assert not lines - snapshot, "run: python -m tests.test_public_api"
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstrings_match_signatures_and_have_an_example(name):
+    public = PUBLIC[name]
+    assert NumpyDocString(inspect.getdoc(public))["Examples"]
+    documented = [] if dataclasses.is_dataclass(public) else [public]
+    if inspect.isclass(public):
+        documented += [function for _, function in own_methods(public)]
+    for function in documented:
+        described = NumpyDocString(inspect.getdoc(function))["Parameters"]
+        names = [p.strip(" *") for item in described for p in item.name.split(",")]
+        assert names == [
+            p for p in inspect.signature(function).parameters if p != "self"
+        ]
+
+
+@cache
+def public_objects():
+    search = sx.OneStdErrorSearchCV(Ridge(), {"alpha": [0.1, 1, 10]}, cv=4)
+    scorer = sx.LOOShortcutScorer("r2")
+    nested = sx.NestedCV(search, cv=sx.QuantileStratifiedKFold(2))
+    fitted_nested = clone(nested).fit(X, y)
+    audit = sx.audit_splits(KFold(2), np.vstack([X, X]))
+    return {
+        "search": search,
+        "fitted search": clone(search).fit(X, y),
+        "fitted loo search": clone(search)
+        .set_params(cv=None, scoring=scorer)
+        .fit(X, y),
+        "nested": nested,
+        "fitted nested": fitted_nested,
+        "report": fitted_nested.report(),
+        "scorer": scorer,
+        "fitted legendre": sx.LegendreFeatures(3).fit(X),
+        "result": sx.cross_evaluate(Ridge(), X, y, scoring=["r2", "neg_max_error"]),
+        "comparison": sx.compare_models({"a": Ridge(), "b": Ridge(9)}, X, y),
+        "t-test": sx.corrected_ttest([1, 2, 4], [1, 3, 2], n_train=9, n_test=3),
+        "audit": audit,
+        "finding": audit.findings[0],
+        "leak test": sx.permutation_leak_test(
+            lambda X, y: y[0], X, y, chance=0, random_state=0
+        ),
+        "rolling": sx.RollingOriginSplit(train_size=12, gap=1),
+        "leave-p-out": sx.LimitedLeavePOut(2, max_splits=4, random_state=0),
+        "leave-pair-out": sx.LeavePairOut(max_splits=4, random_state=0),
+        "groups": sx.RepeatedGroupKFold(2, n_repeats=2, random_state=0),
+        "apparent": sx.ApparentSplit(),
+    }
+
+
+def assert_works_like(stored, new):
+    assert repr(stored) == repr(new)
+    assert type(stored).__name__ in repr(stored) or dataclasses.is_dataclass(stored)
+    assert set(vars(new)) <= set(vars(stored))
+    if hasattr(new, "n_features_in_"):
+        method = "predict" if hasattr(new, "predict") else "transform"
+        assert_allclose(getattr(stored, method)(X), getattr(new, method)(X))
+    if hasattr(new, "predict"):
+        assert_allclose(
+            clone(stored).fit(X, y).predict(X), clone(new).fit(X, y).predict(X)
+        )
+
+
+@pytest.mark.parametrize("name", list(public_objects()))
+def test_public_objects_clone_and_pickle_without_engine_internals(name):
+    public = public_objects()[name]
+    content = pickle.dumps(public)
+    assert_works_like(pickle.loads(content), public)
+    assert repr(clone(public, safe=False)) == repr(public)
+    texts = {argument for _, argument, _ in pickletools.genops(content)}
+    modules = {t for t in texts if isinstance(t, str) and t.startswith("skcv_extra")}
+    assert modules <= {
+        cls.__module__ for cls in PUBLIC.values() if inspect.isclass(cls)
+    }
+
+
+@pytest.mark.skipif(not PICKLES.exists(), reason="none stored for this scikit-learn")
+def test_stored_pickles_open():
+    for path in PICKLES.iterdir():
+        for name, stored in pickle.loads(gzip.decompress(path.read_bytes())).items():
+            assert_works_like(stored, public_objects()[name])
+
+
+LAYERS = [
+    "_sklearn_compat",
+    "_legendre",
+    "_splitters",
+    "_data",
+    "_shortcuts",
+    "_engine",
+    "_metrics",
+    "_statistics",
+    "_results",
+    "_selection",
+    "_leaks",
+    "_displays",
+]
+
+
+def test_imports_point_one_way_and_private_names_have_one_home():
+    package = Path(sx.__file__).parent
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        parts = path.relative_to(package).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if not isinstance(node, ast.ImportFrom) or not node.module:
+                continue
+            if node.level == len(parts):
+                layer = node.module.partition(".")[0]
+                assert LAYERS.index(layer) < LAYERS.index(parts[0]), path
+            elif node.module.startswith("sklearn") and parts != ("_sklearn_compat",):
+                names = [*node.module.split("."), *(alias.name for alias in node.names)]
+                assert not any(name.startswith("_") for name in names), path
+
+
+if __name__ == "__main__":
+    known = SNAPSHOT.read_text().splitlines() if SNAPSHOT.exists() else []
+    SNAPSHOT.write_text("\n".join(sorted({*known, *api_lines()})) + "\n")
+    PICKLES.mkdir(parents=True, exist_ok=True)
+    if not (path := PICKLES / f"{sx.__version__}.pkl.gz").exists():
+        path.write_bytes(gzip.compress(pickle.dumps(public_objects()), mtime=0))

@@ -66,6 +66,9 @@ def api_lines():
             yield from parameter_lines(f"{name}.{method}", function)
         for attribute in NumpyDocString(inspect.getdoc(public))["Attributes"]:
             yield f"{name}.{attribute.name}"
+        for attribute, member in vars(public).items():
+            if isinstance(member, property) and not attribute.startswith("_"):
+                yield f"{name}.{attribute}"
 
 
 def test_the_public_api_is_the_snapshot():

@@ -30,20 +30,24 @@ class _Stage:
     route: tuple[str, ...] = ()
     fit_time: float = 0.0
     score_time: float = 0.0
+    # Other candidates are still to read these rows, or rows that these may be views of.
+    shared: bool = False
 
-    def copy(self) -> "_Stage":
-        """Give a step rows of its own, as it may write to them."""
+    def given_to(self, step: Step) -> "_Stage":
+        if not (self.shared and step.may_write):
+            return self
         return replace(
             self,
             X_train=deepcopy(self.X_train),
             y_train=deepcopy(self.y_train),
             queries=[deepcopy(X) for X in self.queries],
+            shared=False,
         )
 
 
 def _handed_out(groups: list[list[int]], stage: _Stage) -> Iterator[tuple[Any, _Stage]]:
     for group in groups:
-        yield group, stage if group is groups[-1] else stage.copy()
+        yield group, stage if group is groups[-1] else replace(stage, shared=True)
 
 
 def evaluate_split(
@@ -90,7 +94,7 @@ class _Walk:
         # A task may hold part of an earlier step's family, but never of a model's.
         if family and (not is_last or len(members) >= family.path.min_values):
             attempt, done = Attempt(), set[int]()
-            for outcome in self._path(family, members, stage.copy(), attempt):
+            for outcome in self._path(family, members, stage, attempt):
                 done.update(outcome.candidates)
                 yield outcome
             members = [member for member in members if member[0] not in done]
@@ -98,12 +102,13 @@ class _Walk:
                 yield Outcome(declined={family.path.name: attempt.reason})
         refit = self._model if is_last else self._transformer
         for member, own in _handed_out(members, stage):
-            yield from refit(member, own)
+            yield from refit(member, own.given_to(self.chains[member[0]][depth]))
 
     def _path(
         self, family: Family, members: list[list[int]], stage: _Stage, attempt: Attempt
     ) -> Iterator[Outcome]:
         steps = [self.chains[member[0]][len(stage.fitted)] for member in members]
+        stage = replace(stage, shared=True).given_to(steps[0])  # refits may follow
         estimator = steps[0].build(without=family.parameter)
         values = [step.value(family.parameter) for step in steps]
         params = self._params(steps[0], "fit") or self._params(
@@ -121,14 +126,14 @@ class _Walk:
             )
             return
         assert isinstance(path, TransformerPath)
-        shared = None
+        seconds = 0.0
         for item in attempt(lambda: path.fit_transform(estimator, values, training)):
-            shared = shared or (perf_counter() - started) / sum(map(len, members))
+            seconds = seconds or (perf_counter() - started) / sum(map(len, members))
             own = replace(
                 stage,
                 X_train=item.X_train,
-                y_train=deepcopy(stage.y_train),
-                fit_time=stage.fit_time + shared,
+                shared=True,
+                fit_time=stage.fit_time + seconds,
             )
             yield from self._descend(members[item.value], item.transformer, own)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Number
 from typing import Any, Self, TypeVar
 
@@ -48,6 +49,26 @@ class Step:
         """Some setting may be an estimator, or a list of them."""
         values = self.settings.values()
         return any(hasattr(v, "fit") or isinstance(v, list) for v in values)
+
+    @cached_property
+    def may_write(self) -> bool:
+        """Tell if the step might change its input.
+
+        scikit-learn's own do so only when told not to copy, as its checks ensure.
+        """
+        if self.is_passthrough:
+            return False
+        estimator = self.build()
+        params = estimator.get_params()
+        modules = (
+            getattr(part, "__module__", None) or ""
+            for part in (estimator, *params.values())
+            if callable(part) or hasattr(part, "fit")
+        )
+        return not all(module.startswith("sklearn.") for module in modules) or any(
+            name.rpartition("__")[2].startswith("copy") and not value
+            for name, value in params.items()
+        )
 
     def build(self, without: str | None = None) -> Any:
         """Return a new unfitted estimator, leaving out one setting if asked."""

@@ -31,7 +31,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Training:
-    """One fold's training rows, as they reach a step. They may be overwritten."""
+    """One fold's training rows, as they reach a step. Others read them too."""
 
     X: Any
     y: Any

@@ -213,8 +213,21 @@ def double_in_place(X):
             },
         ),
         (make_pipeline(StandardScaler(copy=False), Ridge()), {"ridge__alpha": [1, 2]}),
+        (
+            make_pipeline(
+                MinMaxScaler(),
+                FunctionTransformer(),
+                StandardScaler(copy=False),
+                Lasso(),
+            ),
+            {
+                "functiontransformer__accept_sparse": [False, True],
+                "standardscaler__with_std": [True, False],
+                "lasso__alpha": [1, 2],
+            },
+        ),
     ],
-    ids=["model", "function", "target", "held-out"],
+    ids=["model", "function", "target", "held-out", "through-a-view"],
 )
 def test_steps_that_write_in_place_spoil_nothing(model, grid):
     own_X, own_y = X.copy(), y.copy()

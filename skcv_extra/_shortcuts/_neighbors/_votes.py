@@ -103,7 +103,8 @@ def _ambiguous_cuts(neighbors: Neighbors, targets: Targets) -> NDArray[np.bool_]
     tied = gaps <= neighbors.slack[:, None]
     if not tied[:, :-1].any():
         return tied
-    _, kinds = np.unique(targets.values, axis=0, return_inverse=True)
+    by_row = 0 if targets.values.ndim > 1 else None  # an axis makes it ten times slower
+    _, kinds = np.unique(targets.values, axis=by_row, return_inverse=True)
     # The rows past the list are unknown, so they count as unlike.
     unlike = np.diff(kinds.ravel()[neighbors.rows], axis=1, append=-1) != 0
     starts_tie = np.ones_like(tied)

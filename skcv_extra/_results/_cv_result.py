@@ -75,8 +75,8 @@ class CVResult(Report):
         """Return a confidence interval for the score, cut to the metric's range.
 
         It is Nadeau and Bengio's corrected t interval, which allows for the overlap
-        between training sets. For time-ordered splits it has a Newey-West variance,
-        and under `LeavePairOut` that of a U-statistic.
+        between training sets. For time-ordered splits it has a Newey-West variance
+        with a like allowance, and under `LeavePairOut` that of a U-statistic.
 
         Parameters
         ----------
@@ -94,9 +94,10 @@ class CVResult(Report):
         leave-one-out, and for a pooled score, the same correction is applied to the
         rows' or the jackknife's values: it tends to be wide for a stable model, and
         can be narrow for an unstable one or a metric that is not smooth, such as the
-        median. For rolling windows it assumes that the errors do not drift, and needs
-        some twenty splits. With one split, it treats the test rows as independent and
-        says nothing of another training set.
+        median. For rolling windows it assumes that the errors do not drift, needs some
+        twenty splits, and is too narrow where errors persist over much of the series.
+        With one split, it treats the test rows as independent and says nothing of
+        another training set.
         """
         if not isinstance(confidence, Real) or not 0 < confidence < 1:
             raise ValueError(

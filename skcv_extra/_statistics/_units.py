@@ -87,9 +87,13 @@ class Units:
         if self.pairs is not None:
             fewest = min(int(side.max()) + 1 for side in self.pairs)
             return Spread(float(self.std_error(values)), fewest - 1)
-        if self.time_ordered:
-            return _newey_west(values, overlap=self.count / self.effective)
         # Nadeau and Bengio (2003): shared training rows correlate the scores.
+        if self.time_ordered:
+            # Windows share rows for longer than Newey and West's lags reach, but over
+            # less than the whole series.
+            near = _newey_west(values, overlap=self.count / self.effective)
+            shared = min(self.test_to_train, 1 / self.effective) * _variance(values)
+            return Spread(float(np.sqrt(near.scale**2 + shared)), near.df)
         variance = (1 / self.count + self.test_to_train) * _variance(values)
         return Spread(float(np.sqrt(variance)), self.count - 1)
 

@@ -122,7 +122,9 @@ def test_interval_of_rolling_windows_is_newey_and_wests():
     )
     lags = np.abs(np.subtract.outer(range(100), range(100)))
     unbiased = hac.bse[0] / np.sqrt(1 - np.maximum(1 - lags / 13, 0).mean())
-    expected = stats.t.interval(0.95, 1.5 * 100 / 13, result.estimate, unbiased)
+    shared_training = min(1 / 20, 1 / 100) * np.var(result.scores, ddof=1)
+    scale = np.sqrt(unbiased**2 + shared_training)
+    expected = stats.t.interval(0.95, 1.5 * 100 / 13, result.estimate, scale)
     assert_allclose(result.interval(), expected)
 
 

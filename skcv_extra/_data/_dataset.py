@@ -107,7 +107,7 @@ class Dataset:
 
 def _is_pandas_array(data: Any) -> bool:
     """Tell an Index or extension array, which scikit-learn cannot always index."""
-    return type(data).__module__.startswith("pandas.") and hasattr(data, "take")
+    return type(data).__module__.partition(".")[0] == "pandas" and hasattr(data, "take")
 
 
 def _take(data: Any, rows: NDArray[np.intp]) -> Any:

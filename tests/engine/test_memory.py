@@ -34,7 +34,7 @@ X, y = make_regression(30, 3, noise=20, random_state=0)
 class Logged(Lasso):
     """Notes each fit in the file $FIT_LOG, and fails as $FIT_FAILURE says."""
 
-    def fit(self, X, y, sample_weight=None):
+    def fit(self, X, y, sample_weight=None, check_input=True):
         log = Path(os.environ["FIT_LOG"])
         how, _, when = os.environ.get("FIT_FAILURE", "").partition(" at ")
         if when and log.stat().st_size + 1 == int(when):
@@ -44,7 +44,7 @@ class Logged(Lasso):
             raise {"interrupt": KeyboardInterrupt, "no room": MemoryError}[how]
         with log.open("a") as file:
             file.write(".")
-        return super().fit(X, y, sample_weight)
+        return super().fit(X, y, sample_weight, check_input)
 
 
 @pytest.fixture

@@ -152,11 +152,11 @@ class KillsItsWorker(Lasso):
         super().__init__(alpha)
         self.flag = flag
 
-    def fit(self, X, y):
+    def fit(self, X, y, check_input=True):
         if self.alpha == 9 and self.flag.exists():
             self.flag.unlink()
             os.kill(os.getpid(), signal.SIGKILL)
-        return super().fit(X, y)
+        return super().fit(X, y, check_input=check_input)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

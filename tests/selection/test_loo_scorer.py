@@ -143,7 +143,9 @@ def test_our_search_refuses(options, message):
 
 
 @pytest.mark.parametrize(
-    "model", [*MODELS, make_pipeline(SelectKBest(f_regression, k=2), Ridge())], ids=repr
+    "model",
+    [*MODELS, make_pipeline(SelectKBest(f_regression, k=2), Ridge())],
+    ids=["least-squares", "ridge", "scaled-ridge", "knn", "selection"],
 )
 @pytest.mark.parametrize("cv", [5, KFold(30)], ids=["5-fold", "single-rows"])
 def test_on_other_rows_it_is_the_plain_metric(model, cv):

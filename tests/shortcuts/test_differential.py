@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -39,6 +40,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import get_tags
+from sklearn.utils.fixes import parse_version
 from sklearn.utils.validation import has_fit_parameter
 
 from skcv_extra import LimitedLeavePOut, RollingOriginSplit
@@ -89,6 +91,8 @@ scale, impute = StandardScaler(), SimpleImputer()
 ols, ridge, classifier = LinearRegression(), Ridge(), RidgeClassifier()
 knn, voter = KNeighborsRegressor(), KNeighborsClassifier()
 DEPENDENT = "collinear wide"
+# Divided by 1e8, a column falls under the cut-off that scikit-learn 1.9 brought.
+CUT_OFF = "offset" if parse_version(sklearn.__version__).release >= (1, 9) else ""
 CASES = [
     *cases("linear_loo", [ols], {}, [LOO]),
     *cases("linear_loo", [LinearRegression(fit_intercept=False)], {}, [LOO], "offset"),
@@ -100,7 +104,7 @@ CASES = [
     *cases("linear_loo", [scale, ridge], FEW, [LOO]),
     *cases("linear_loo", [scale, ols], {}, [LOO], DEPENDENT),
     *cases("linear_loo", [MinMaxScaler(), ols], {}, [LOO], DEPENDENT),
-    *cases("linear_loo", [MaxAbsScaler(), ols], {}, [LOO], f"{DEPENDENT} offset"),
+    *cases("linear_loo", [MaxAbsScaler(), ols], {}, [LOO], f"{DEPENDENT} {CUT_OFF}"),
     *cases("linear_loo", [RobustScaler(), ols], {}, [LOO], DEPENDENT),
     *cases("linear_loo", [MinMaxScaler(), ridge], FEW, [LOO], "wide"),
     *cases("linear_loo", [classifier], FEW, [LOO]),
@@ -156,7 +160,11 @@ CASES = [
         "float32",
     ),
     *cases(
-        "knn_path", [KNeighborsClassifier(metric="manhattan")], KS, [STRATA], "outputs"
+        "knn_path",
+        [KNeighborsClassifier(metric="manhattan", algorithm="ball_tree")],
+        KS,
+        [STRATA],
+        "outputs",
     ),
     *cases(
         "boosting_path",

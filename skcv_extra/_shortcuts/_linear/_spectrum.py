@@ -13,6 +13,8 @@ from ._problem import ILL_CONDITIONED, Centred, Precision
 # Up to this condition number the Gram matrix loses at most four digits, and it is
 # several times quicker than a QR factorization.
 _MAX_GRAM_CONDITION = 1e4
+# Past this one, LinearRegression's own rounding reaches the ninth digit.
+_MAX_LSTSQ_CONDITION = 1e6
 # A dropped singular value counts as zero if it is this small beside the kept ones.
 _NULL = 1e-10
 # Room left between a singular value and LinearRegression's cut-off: one that is
@@ -90,7 +92,8 @@ class Whitening:
     """`X @ matrix` has orthonormal columns that span what least squares fits."""
 
     matrix: Floats
-    # A training set that keeps this share of each direction has the same rank.
+    # A training set that keeps this share of each direction has the same rank, and
+    # is well-conditioned too.
     min_share: float
 
     @classmethod
@@ -110,7 +113,9 @@ class Whitening:
         if not kept.any():
             raise Declined(NEAR_CUTOFF)
         smallest = singular[kept][0]
-        if singular[-1] > precision.max_condition * smallest:
+        condition = singular[-1] / smallest
+        limit = min(precision.max_condition, _MAX_LSTSQ_CONDITION)
+        if condition > limit:
             raise Declined(ILL_CONDITIONED)
 
         if scaled and kept.sum() < varies.sum():
@@ -128,8 +133,9 @@ class Whitening:
         matrix[varies] = spectrum.vectors[:, kept] / singular[kept] / scale[:, None]
         # A share s shrinks the smallest singular value by sqrt(s) at most, and a
         # refitted scaler can stretch the largest by as much again.
-        room = _KEPT_ROOM * cutoff.share * singular[-1] / smallest
-        return cls(matrix, room * cutoff.unevenness if cutoff.unevenness else room**2)
+        room = _KEPT_ROOM * cutoff.share * condition
+        keeps_rank = room * cutoff.unevenness if cutoff.unevenness else room**2
+        return cls(matrix, max(keeps_rank, (condition / limit) ** 2))
 
 
 def centring_noise(data: Centred, precision: Precision) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
+from scipy.stats import spearmanr
 from sklearn import config_context
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_iris, make_classification, make_regression
@@ -17,6 +18,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -33,6 +35,33 @@ FOLDS = KFold(3, shuffle=True, random_state=0)
 @pytest.fixture
 def data():
     return make_regression(60, 6, noise=10, random_state=0)
+
+
+RANK_CORRELATION = make_scorer(lambda y, predicted: spearmanr(y, predicted).statistic)
+
+
+@pytest.mark.parametrize("unit", [0.1, 1])
+def test_tied_means_of_neighbours_rank_as_in_a_refit(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, 1))
+    y = unit * np.round(3 * X[:, 0] + rng.normal(size=90))
+    grid = {"n_neighbors": [1, 2, 9, 20]}
+    search = search_beside_grid(
+        KNeighborsRegressor(), grid, X, y, cv=FOLDS, scoring=RANK_CORRELATION
+    )
+    large_k = "knn_path" if unit == 1 else "refit"
+    assert search.cv_results_["route"].tolist() == ["knn_path"] * 2 + [large_k] * 2
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_pls_leaves_tied_predictions_to_refits(data, copies):
+    X, y = data
+    X = np.tile(X[: len(X) // copies], (copies, 1))
+    grid = {"n_components": [1, 2, 3]}
+    search = search_beside_grid(
+        PLSRegression(), grid, X, y, cv=FOLDS, scoring=RANK_CORRELATION
+    )
+    assert routes(search) == {"pls_path" if copies == 1 else "refit"}
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "brute", "ball_tree"])

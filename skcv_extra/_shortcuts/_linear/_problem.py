@@ -15,6 +15,7 @@ from .._base import Request, Shortcut
 from .._declined import Declined
 from .._inputs import Floats, class_codes, largest_offset, numeric_target
 from .._known import Known
+from .._ties import TIE, nearly_tied
 
 ILL_CONDITIONED = (
     "the system is so ill-conditioned that scikit-learn's result depends on its "
@@ -45,7 +46,7 @@ class Precision:
 
 
 # The limits keep errors near 1e-9 and 1e-5 at the worst; most are far smaller.
-FLOAT64 = Precision(2.0**-52, max_condition=1e7, min_share=1e-4, tie=1e-11)
+FLOAT64 = Precision(2.0**-52, max_condition=1e7, min_share=1e-4, tie=TIE)
 FLOAT32 = Precision(2.0**-23, max_condition=1e2, min_share=1e-1, tie=1e-5)
 
 
@@ -160,8 +161,8 @@ class Response:
         if request.ties_matter:
             tolerance = rounding * np.abs(self.Y).max(axis=0)
             for sets, rows in segments_by_size(bounds[:-1], bounds[1:]):
-                gaps = np.diff(np.sort(fitted[:, rows], axis=2), axis=2)
-                sure[:, sets] &= (gaps > tolerance).all(axis=(2, 3))
+                tied = nearly_tied(fitted[:, rows], tolerance)
+                sure[:, sets] &= ~tied.any(axis=(2, 3))
         return sure
 
 

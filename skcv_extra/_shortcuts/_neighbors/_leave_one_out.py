@@ -48,7 +48,7 @@ class NeighborsLeaveOneOut(NeighborsShortcut, HeldOutShortcut):
             # Without its only row, a class has no column in the probabilities.
             sure &= np.bincount(targets.values)[targets.values[tested]] > 1
         for places, predictions, certain in vote(
-            model, neighbors, targets, task.values
+            model, neighbors, targets, task.values, task.request
         ):
             yield HeldOutAnswer(places, predictions, certain & sure)
         raise Declined(TIES)

@@ -33,7 +33,9 @@ class NeighborsPath(NeighborsShortcut, ModelPath):
             eps = max(np.finfo(X.dtype).eps, np.finfo(X_train.dtype).eps)
             slack = rounding_slack(model, X.shape[1], eps, norms, squared)
             neighbors = Neighbors(rows, squared, beyond, slack)
-            for places, predictions, sure in vote(model, neighbors, targets, values):
+            for places, predictions, sure in vote(
+                model, neighbors, targets, values, request
+            ):
                 # Brute force breaks ties by the batch, so the whole fold is refitted.
                 keep = sure.all(axis=1)
                 if keep.any():

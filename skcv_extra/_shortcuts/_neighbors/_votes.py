@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from ..._data import Predictions
-from .._base import BLOCK_ENTRIES
+from .._base import BLOCK_ENTRIES, Request
 from .._declined import Declined
 from .._inputs import Floats, class_codes, numeric_target
+from .._ties import TIE, nearly_tied
 from ._search import Neighbors
 
 TIES = (
     "some rows have neighbours with different targets at the same distance, up to "
-    "rounding, and only a refit picks among them as scikit-learn does"
+    "rounding, or predictions that tie under a metric which may rank them, and only a "
+    "refit breaks such ties as scikit-learn does"
 )
 # A weight 1/d is trusted if d^2 is this many times its rounding error, and a vote if
 # it is won by this share. Both keep errors under 1e-9.
@@ -61,7 +63,11 @@ class Targets:
 
 
 def vote(
-    model: Any, neighbors: Neighbors, targets: Targets, ks: Sequence[int]
+    model: Any,
+    neighbors: Neighbors,
+    targets: Targets,
+    ks: Sequence[int],
+    request: Request,
 ) -> Iterator[tuple[NDArray[np.intp], Predictions, NDArray[np.bool_]]]:
     """Yield places in `ks`, their predictions, and the rows at which each is sure."""
     n_queries, n_listed = neighbors.rows.shape
@@ -93,7 +99,24 @@ def vote(
             if weighted:
                 top = np.partition(means, -2, axis=-1)
                 certain &= top[..., -1] - top[..., -2] > _MIN_MARGIN
+        if request.ties_matter:
+            certain &= _ranks_are_certain(means, targets, last[places] + 1, weighted)
         yield places, targets.predictions(np.ascontiguousarray(means)), certain
+
+
+def _ranks_are_certain(
+    means: Floats, targets: Targets, ks: NDArray[np.intp], weighted: bool
+) -> Any:
+    """Flag [k, query] where summing in another order cannot change a mean's rank."""
+    if not weighted and not (targets.values % 1).any():
+        return True  # sums of whole numbers are exact
+    size = np.abs(targets.values).max() if targets.classes is None else 1.0
+    tied = nearly_tied(means, (_MIN_MARGIN if weighted else TIE) * size)
+    if targets.classes is not None:
+        tied &= (means > 0) & (means < 1)  # a unanimous vote is exact
+    elif not weighted:
+        tied[ks <= 2] = False  # and so is a sum that has only one order
+    return ~tied.any(axis=-1)
 
 
 def _ambiguous_cuts(neighbors: Neighbors, targets: Targets) -> NDArray[np.bool_]:

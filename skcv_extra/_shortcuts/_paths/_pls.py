@@ -12,6 +12,7 @@ from .._base import Answer, ModelPath, Predictor, Request, Training
 from .._declined import Declined
 from .._inputs import dense_features, numeric_target
 from .._known import Known
+from .._ties import TIE, nearly_tied
 
 # A component whose scores are smaller than this share of the largest is mostly
 # rounding noise, and it spoils the rotations of all the others.
@@ -43,15 +44,19 @@ class PLSPath(ModelPath):
                 "rows; lower the largest n_components"
             )
         loadings = model.y_loadings_.T * y_scale
+        tie = TIE * np.abs(y, dtype=np.float64).max(axis=0)
 
         def predict(X: Any) -> Iterator[Answer]:
             scores = np.asarray(model.transform(X))
             for place, k in enumerate(values):
-                if k <= model.n_components:
-                    fitted = scores[:, :k] @ loadings[:k] + model.intercept_
+                if k > model.n_components:
+                    continue
+                fitted = scores[:, :k] @ loadings[:k] + model.intercept_
+                if not (request.ties_matter and nearly_tied(fitted, tie).any()):
                     response = fitted.reshape(1, len(scores), *y.shape[1:])
                     yield Answer([place], Predictions({"predict": response}))
             if max(values) > model.n_components:
                 raise Declined(f"n_components exceeds the rank, at most {most}")
+            raise Declined("predictions tie within rounding")
 
         return predict

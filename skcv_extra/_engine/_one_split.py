@@ -247,8 +247,11 @@ class _Walk:
         whole = job.plan.assemble(chain, [*stage.fitted, model])
         methods = job.judge.request(model).methods
         predictions, scores = [], []
+        # A pipeline with copy=False writes to the rows each time that it predicts.
+        reads_once = len(methods) + job.judge.needs_model <= 1
+        lend = deepcopy if not reads_once and chain[-1].may_write else lambda X: X
         for side, X in enumerate(stage.queries):
-            responses = {method: _response(model, method, X) for method in methods}
+            responses = {m: _response(model, m, lend(X)) for m in methods}
             predictions.append(Predictions.of(model, responses))
             scores.append(self._score(predictions[-1], 1, side))
             if job.judge.needs_model:

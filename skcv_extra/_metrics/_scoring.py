@@ -1,6 +1,7 @@
 """The engine's judge: all the metrics of a job, split by split."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from traceback import format_exc
@@ -93,11 +94,11 @@ class Scoring:
 
     def score_model(self, model: Any, X: Any, rows: Rows) -> Scores:
         values, errors = {}, []
-        for metric in self.metrics:
-            if metric.parts is not None:
-                continue
+        metrics = [metric for metric in self.metrics if metric.parts is None]
+        for metric in metrics:
+            own = X if metric is metrics[-1] else deepcopy(X)  # the model may write
             try:
-                result = metric.call(model, X, rows)
+                result = metric.call(model, own, rows)
             except Exception as error:
                 errors.append(self._tolerate(error))
                 continue

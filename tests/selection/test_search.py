@@ -238,6 +238,25 @@ def test_steps_that_write_in_place_spoil_nothing(model, grid):
     assert_allclose(search.cv_results_["mean_test_score"], expected["mean_test_score"])
 
 
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_each_score_reads_rows_that_no_step_has_overwritten(shortcuts):
+    def model(copy):
+        return make_pipeline(StandardScaler(copy=copy), LogisticRegression())
+
+    def plain_function(estimator, X, y):
+        return estimator.decision_function(X).mean()
+
+    scoring = {"a": "accuracy", "b": "neg_log_loss"}
+    scoring |= dict.fromkeys("cd", plain_function)
+    options = {"scoring": scoring, "refit": False, "return_train_score": True}
+    data = 10 * Xc + 5, yc
+    search = OneStdErrorSearchCV(model(False), {}, shortcuts=shortcuts, **options)
+    results = search.fit(*data).cv_results_
+    expected = GridSearchCV(model(True), {}, **options).fit(*data).cv_results_
+    for key in (f"mean_{side}_{name}" for side in ("test", "train") for name in "abcd"):
+        assert_allclose(results[key], expected[key], err_msg=key)
+
+
 def test_nothing_passed_in_is_modified():
     state, model = np.random.RandomState(0), Pipeline([("model", Ridge())])
     grid = {"model": [Lasso()], "model__alpha": [1, 2]}

@@ -37,7 +37,7 @@ class SplitSample:
         if hasattr(cv, "split"):
             # Such a splitter would warn of what the picture shows: groups cut in two.
             groups = None if ignores_groups(cv) else groups
-            check_split_count(cv, X, y, groups)
+            check_split_count(cv, X, y, groups=groups)
             cv = cv.split(X, y) if groups is None else cv.split(X, y, groups=groups)
         return cls(*_thin(cv, positions, limit))
 

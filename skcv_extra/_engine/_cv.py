@@ -18,7 +18,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import type_of_target
 
 from .._data import Dataset, Folds
+from .._sklearn_compat import is_routing
 from .._splitters import RollingOriginSplit
+from .._splitters._columns import read_labels
 
 # Even at a millisecond a fit, a million splits take a quarter of an hour a candidate.
 MAX_SPLITS = 1_000_000
@@ -37,7 +39,10 @@ def is_time_splitter(cv: Any) -> bool:
 
 def resolve_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
     """Return the splitter that `cv` stands for, or its (train, test) pairs as given."""
+    if isinstance(cv, type):
+        raise ValueError(f"cv is the class {cv.__name__}. Pass {cv.__name__}(...).")
     if is_fold_count(cv) and groups is not None:
+        read_labels(groups, "groups")  # for its messages, which GroupKFold lacks
         stratify = (
             classifier
             and y is not None
@@ -52,11 +57,11 @@ def resolve_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
     return check_cv(cv, y, classifier=classifier)
 
 
-def check_split_count(cv: Any, X: Any, y: Any = None, groups: Any = None) -> None:
+def check_split_count(cv: Any, X: Any, y: Any = None, **split_params: Any) -> None:
     """Refuse a splitter with more than `MAX_SPLITS` splits, before one is drawn."""
     if isinstance(cv, LeaveOneOut) or not hasattr(cv, "get_n_splits"):
         return
-    n_splits = cv.get_n_splits(X, y, groups=groups)
+    n_splits = cv.get_n_splits(X, y, **split_params)
     if n_splits > MAX_SPLITS:
         count = f"{n_splits:,}" if n_splits < 10**18 else "over 10^18"
         raise ValueError(
@@ -93,10 +98,11 @@ def draw_folds(cv: Any, data: Dataset, split_params: Mapping[str, Any]) -> Folds
 
     splits = cv
     if hasattr(cv, "split"):
-        check_split_count(cv, data.X, data.y, groups)
-        others = {k: v for k, v in split_params.items() if k != "groups"}
-        given = {} if groups is None else {"groups": groups}
-        splits = cv.split(data.X, data.y, **given, **others)
+        given = {**split_params, "groups": groups}
+        if groups is None and is_routing():
+            del given["groups"]  # scikit-learn then passes only what was asked for
+        check_split_count(cv, data.X, data.y, **given)
+        splits = cv.split(data.X, data.y, **given)
     folds = Folds.collect(
         _capped(splits, max(MAX_SPLITS, data.n_rows)),
         data.n_rows,

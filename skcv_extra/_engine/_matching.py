@@ -114,7 +114,8 @@ class Matches:
                 raise Declined(f"fit is given {', '.join(sorted(others))}")
             estimator = steps[-1].build(without=parameter)
             try:
-                validate_parameters(estimator)
+                for checked in (*map(Step.build, steps[:-1]), estimator):
+                    validate_parameters(checked)
             except ValueError as error:
                 raise Declined(str(error)) from error
             shortcut.check(estimator)

@@ -181,7 +181,7 @@ def _splits(cv: Any, X: Any, y: Any, groups: Any, *, classifier: bool) -> Iterab
         return cv
     if ignores_groups(cv):
         groups = None  # the splitter would warn of what a finding says better
-    check_split_count(cv, X, y, groups)
+    check_split_count(cv, X, y, groups=groups)
     return cv.split(X, y) if groups is None else cv.split(X, y, groups=groups)
 
 

@@ -104,7 +104,8 @@ class ModelComparison(Report):
             if self.rope or name != "p_equivalent"
         }
         notes = [f"Equivalent means within {self.rope:g}."] if self.rope else []
+        splits = f"{first.n_splits:,} splits" if first.n_splits > 1 else "split"
         return [
-            Table(f"{first.metric} on the same {first.n_splits:,} splits", models),
+            Table(f"{first.metric} on the same {splits}", models),
             Table("Pairs (difference = a - b; higher is better)", pairs, notes),
         ]

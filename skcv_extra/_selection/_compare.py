@@ -12,7 +12,8 @@ from .._engine import Execution
 from .._metrics import describe_scorer
 from .._results import ModelComparison, TTestResult
 from .._statistics import Difference, Estimate, Units, beyond_rounding, check_rope, holm
-from ._evaluate import Model, evaluate, with_groups
+from ._evaluate import Model, evaluate
+from ._routing import with_groups
 from ._study import Study
 
 _OWNER = "compare_models"

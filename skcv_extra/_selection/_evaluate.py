@@ -16,7 +16,7 @@ from ._inner_loops import (
     warn_if_inner_loops_ignore_time,
     with_grouped_loops,
 )
-from ._routing import route
+from ._routing import route, with_groups
 from ._study import Design, Study
 from ._undefined import undefined_error
 
@@ -109,14 +109,6 @@ def cross_evaluate(
         "cross_evaluate", design, shortcuts=shortcuts, keep_estimators=return_estimator
     )
     return evaluate(study, Execution(n_jobs, verbose, memory)).result
-
-
-def with_groups(params: Mapping[str, Any] | None, groups: Any) -> dict[str, Any]:
-    """Merge the two ways to pass groups: as an argument, and as routed metadata."""
-    params = dict(params or {})
-    if groups is not None and params.get("groups") is not None:
-        raise ValueError("groups are given twice. Take them out of params.")
-    return params if groups is None else params | {"groups": groups}
 
 
 @dataclass(frozen=True)

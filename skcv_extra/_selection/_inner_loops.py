@@ -57,8 +57,29 @@ def inner_loops(estimator: Any, prefix: str = "") -> Iterator[InnerLoop]:
     if isinstance(estimator, Pipeline):
         for name, step in estimator.steps:
             yield from inner_loops(step, f"{prefix}{name}__")
-    elif hasattr(estimator, "cv") and hasattr(estimator, "fit"):
+    elif _has_a_loop(estimator):
         yield InnerLoop(prefix, estimator)
+
+
+def buried_loops(estimator: Any) -> Iterator[InnerLoop]:
+    """Yield the other estimators with a `cv`: those inside a wrapper or a search."""
+    loops = list(inner_loops(estimator))
+    known = {loop.prefix for loop in loops}
+    # A NestedCV sees to the loops inside it.
+    seen_to = tuple(
+        loop.prefix
+        for loop in loops
+        if isinstance(loop.owner, TakesGroups)
+        and not isinstance(loop.owner, BaseSearchCV)
+    )
+    for name, part in estimator.get_params().items():
+        prefix = f"{name}__"
+        if _has_a_loop(part) and prefix not in known and not prefix.startswith(seen_to):
+            yield InnerLoop(prefix, part)
+
+
+def _has_a_loop(part: Any) -> bool:
+    return hasattr(part, "cv") and hasattr(part, "fit")
 
 
 def default_scorers(estimator: Any, scoring: Any) -> Scorers:
@@ -107,8 +128,12 @@ def with_grouped_loops(
     estimator: Any, y: Any, groups: Any
 ) -> tuple[Any, dict[str, Any]]:
     """Return a model whose inner folds are grouped, and the fit parameters for that."""
+    if groups is None:
+        return estimator, {}
+    for loop in buried_loops(estimator):
+        _warn_if_out_of_reach(loop)
     settings, params = {}, {}
-    for loop in inner_loops(estimator) if groups is not None else ():
+    for loop in inner_loops(estimator):
         cv = loop.owner.cv
         if not loop.is_search:
             _warn_if_out_of_reach(loop)
@@ -126,6 +151,8 @@ def with_grouped_loops(
 
 
 def _warn_if_out_of_reach(loop: InnerLoop) -> None:
+    if isinstance(loop.owner.cv, str):  # "prefit": there are no folds
+        return
     routing = is_routing() and get_routing_for_object(loop.owner)
     if not (routing and routing.consumes("fit", ["groups"])):
         warnings.warn(

@@ -23,10 +23,16 @@ from .._sklearn_compat import (
     fit_context,
     tags_of,
 )
-from ._evaluate import Model, evaluate, with_groups
-from ._inner_loops import TakesGroups, default_scorers, inner_loops, with_settings
+from ._evaluate import Model, evaluate
+from ._inner_loops import (
+    TakesGroups,
+    buried_loops,
+    default_scorers,
+    inner_loops,
+    with_settings,
+)
 from ._meta import fit_on_all_rows, forget_fit, inherit_tags
-from ._routing import calls, fit_router
+from ._routing import calls, fit_router, with_groups
 from ._stability import feature_shares, parameter_shares
 from ._study import AGGREGATES, Study, plain
 
@@ -185,7 +191,7 @@ class NestedCV(TakesGroups, MetaEstimatorMixin, CallbackSupportMixin, BaseEstima
         NestedCV
             This estimator, fitted.
         """
-        if not any(inner_loops(self.estimator)):
+        if not (any(inner_loops(self.estimator)) or any(buried_loops(self.estimator))):
             raise ValueError(
                 f"NestedCV needs an estimator that tunes itself, but "
                 f"{type(self.estimator).__name__} has no cv. Wrap it in a search, or "
@@ -197,9 +203,8 @@ class NestedCV(TakesGroups, MetaEstimatorMixin, CallbackSupportMixin, BaseEstima
         # Outer folds alone would leave most of a large machine idle.
         inner_parallel = effective_n_jobs(self.n_jobs) >= 2 * len(design.folds)
         tuner = self._equipped(model.estimator, parallel=inner_parallel)
-        inner_parallel &= all(
-            hasattr(loop.owner, "n_jobs") for loop in inner_loops(tuner)
-        )
+        takes_workers = [hasattr(loop.owner, "n_jobs") for loop in inner_loops(tuner)]
+        inner_parallel &= bool(takes_workers) and all(takes_workers)
         study = replace(model, estimator=tuner).study(
             _OWNER, design, shortcuts=False, keep_estimators=True
         )

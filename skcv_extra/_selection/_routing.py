@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import (
 
 from .._engine import is_fold_count
 from .._metrics import Scorers
-from .._sklearn_compat import accepts_sample_weight, is_routing
+from .._sklearn_compat import accepts_sample_weight, is_routing, safe_indexing
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,18 @@ class Routed:
     fit: Mapping[str, Any]
     # By metric name.
     score: Mapping[str, Mapping[str, Any]]
+
+
+def with_groups(params: Mapping[str, Any] | None, groups: Any = None) -> dict[str, Any]:
+    """Merge the two ways to pass groups: as an argument, and as routed metadata."""
+    params = dict(params or {})
+    if groups is None:
+        groups = params.get("groups")
+    elif params.get("groups") is not None:
+        raise ValueError("groups are given twice. Take them out of params.")
+    if getattr(groups, "shape", ())[1:] == (1,):  # such as table[["patient"]]
+        groups = safe_indexing(groups, 0, axis=1)
+    return params if groups is None else params | {"groups": groups}
 
 
 def calls(callee: str, caller: str = "fit") -> Any:

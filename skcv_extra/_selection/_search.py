@@ -23,7 +23,7 @@ from .._statistics import Choice, Simplicity
 from ._cv_results import cv_results
 from ._inner_loops import TakesGroups
 from ._meta import fit_on_all_rows, forget_fit, inherit_tags
-from ._routing import add_splitter, route
+from ._routing import add_splitter, route, with_groups
 from ._study import AGGREGATES, Design, Study, asks_leave_one_out, plain
 from ._undefined import undefined_error
 
@@ -201,6 +201,7 @@ class OneStdErrorSearchCV(TakesGroups, GridSearchCV):
             This search, fitted.
         """
         owner, estimator = type(self).__name__, self.estimator
+        params = with_groups(params)
         scorers = Scorers.of(estimator, self.scoring)
         self._check_refit_names(scorers.by_name if scorers.several else None)
         if not (candidates := list(ParameterGrid(self.param_grid))):

@@ -238,4 +238,9 @@ def _without_the_model(scorer: Any, plan: Plan, params: Mapping[str, Any]) -> An
         requests = (get_routing_for_object(final_step(model)) for model in models)
         if not all(r.consumes("score", ["sample_weight"]) for r in requests):
             return scorer
+        # A pipeline's `score` hands weights to `transform`, which a metric would not.
+        steps = {step for chain in plan.chains for step in chain}
+        requests = (get_routing_for_object(step.template) for step in steps)
+        if any(r.consumes("transform", ["sample_weight"]) for r in requests):
+            return scorer
     return plain_default_scorer(models) or scorer

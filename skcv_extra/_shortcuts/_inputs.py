@@ -21,9 +21,12 @@ def dense_features(X: Any) -> Floats:
     if is_clean and X.size and np.isfinite(X).all():
         return X  # check_array would take longer than many a shortcut
     try:
-        return check_array(X, dtype=[np.float64, np.float32])
+        X = check_array(X, dtype=[np.float64, np.float32, np.float16])
     except (TypeError, ValueError) as error:
         raise Declined("X is not a table of finite numbers") from error
+    if X.dtype == np.float16:  # scalers keep it, and round to three digits
+        raise Declined("X is float16; convert it to float64")
+    return X
 
 
 def numeric_target(y: Any) -> NDArray[Any]:

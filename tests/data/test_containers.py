@@ -90,13 +90,31 @@ def test_the_scorer_takes_any_container(name):
 
 
 @pytest.mark.parametrize(
-    "container", [pd.Index, pd.Categorical, pd.array, pl.Series, list]
+    "container",
+    [pd.Index, pd.Categorical, pd.array, pd.DataFrame, pl.Series, pl.DataFrame, list],
 )
 def test_groups_in_any_container_reach_both_loops(container):
     ids = [f"p{i % 12}" for i in range(48)]
     nested = NestedCV(OneStdErrorSearchCV(Ridge(), {"alpha": [1, 9]}, cv=3), cv=3)
     expected = nested.fit(X, y, groups=np.array(ids)).inner_outer_gap_
     assert nested.fit(X, y, groups=container(ids)).inner_outer_gap_ == expected
+    search = nested.estimator.fit(X, y, groups=container(ids))
+    assert search.best_score_ == nested.estimator_.best_score_
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"groups": ["a", None] * 24}, "groups is missing in 24 of 48 rows"),
+        ({"groups": ["a", 1] * 24}, "type int and str"),
+        ({"groups": X[:, :2]}, "Pass a single column"),
+        ({"groups": "patient"}, "one value a row"),
+        ({"cv": KFold}, "cv is the class KFold"),
+    ],
+)
+def test_unusable_groups_and_splitters_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        cross_evaluate(Ridge(), X, y, **options)
 
 
 def test_indexes_that_disagree_warn():

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -259,8 +259,20 @@ def test_refusals(estimator, message):
         ),
         (GridSearchCV(Ridge(), ALPHAS, cv=ApparentSplit()), {}, {}, "training error"),
         (LassoCV(cv=2), {}, {"groups": np.arange(60) // 3}, "do not reach the folds"),
+        (
+            TransformedTargetRegressor(GridSearchCV(Ridge(), ALPHAS, cv=2)),
+            {},
+            {"groups": np.arange(60) // 3},
+            "do not reach the folds inside GridSearchCV",
+        ),
+        (
+            GridSearchCV(LassoCV(cv=2), {}, cv=2),
+            {"cv": 2},
+            {"groups": np.arange(60) // 3},
+            "do not reach the folds inside LassoCV",
+        ),
     ],
-    ids=["time", "groups", "apparent", "out-of-reach"],
+    ids=["time", "groups", "apparent", "out-of-reach", "wrapped", "in-a-search"],
 )
 def test_an_unsound_inner_loop_warns_once(routing, search, options, params, message):
     with pytest.warns(UserWarning, match=message) as caught:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_iris, make_classification, make_regression
@@ -21,6 +22,7 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
+    LeaveOneGroupOut,
     LeaveOneOut,
     LeavePOut,
     StratifiedGroupKFold,
@@ -255,6 +257,57 @@ def test_each_score_reads_rows_that_no_step_has_overwritten(shortcuts):
     expected = GridSearchCV(model(True), {}, **options).fit(*data).cv_results_
     for key in (f"mean_{side}_{name}" for side in ("test", "train") for name in "abcd"):
         assert_allclose(results[key], expected[key], err_msg=key)
+
+
+class ByEra(BaseEstimator):
+    def split(self, X, y, era):
+        return LeaveOneGroupOut().split(X, y, era)
+
+    def get_n_splits(self, X, y, era):
+        return len(set(era))
+
+
+class NeedsAllArguments:
+    def split(self, X, y, groups):
+        return KFold(3).split(X)
+
+    def get_n_splits(self, X, y, groups):
+        return 3
+
+
+def test_a_splitter_is_called_as_scikit_learn_calls_it():
+    search_beside_grid(Ridge(), ALPHAS, X, y, cv=NeedsAllArguments())
+    with config_context(enable_metadata_routing=True):
+        cv, params = ByEra().set_split_request(era=True), {"era": np.arange(60) % 4}
+        search_beside_grid(Ridge(), ALPHAS, X, y, cv=cv, params=params)
+
+
+class Weighs(BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X, sample_weight=None):
+        return X if sample_weight is None else X * sample_weight[:, None]
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_weights_routed_to_transform_reach_it_when_scoring(shortcuts):
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(
+            Weighs().set_transform_request(sample_weight=True),
+            Ridge()
+            .set_fit_request(sample_weight=False)
+            .set_score_request(sample_weight=True),
+        )
+        model.set_score_request(sample_weight=True)  # scikit-learn 1.7 needs it
+        search_beside_grid(
+            model,
+            {"ridge__alpha": [1, 2]},
+            X,
+            y,
+            params={"sample_weight": 1 + np.arange(60) % 3},
+            ours={"shortcuts": shortcuts},
+        )
 
 
 def test_nothing_passed_in_is_modified():

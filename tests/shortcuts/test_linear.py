@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_matrix
 from sklearn.datasets import load_breast_cancer, make_classification, make_regression
+from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
@@ -32,7 +33,7 @@ from skcv_extra import (
     cross_evaluate,
 )
 
-from ..oracle import MSE, routes, search_beside_grid
+from ..oracle import MSE, routes, search_beside_grid, warns_among_others
 
 LOO, FOLDS = LeaveOneOut(), KFold(8, shuffle=True, random_state=0)
 
@@ -287,3 +288,18 @@ def test_exactly_collinear_powers_do_not_warn(data):
     X[:, 0] = X[:, 0] > 0
     model = make_pipeline(PolynomialFeatures(), LinearRegression())
     assert evaluate_beside_refits(model, X, y).route == "linear_loo"
+
+
+def test_float16_is_refitted(data):
+    X, y = data
+    model = make_pipeline(StandardScaler(), Ridge())
+    search = search_beside_grid(model, {}, X.astype(np.float16), y, cv=FOLDS)
+    assert "float16" in search.declined_["linear_downdate"]
+
+
+def test_an_invalid_scaler_fails_as_in_a_refit(data):
+    model = make_pipeline(StandardScaler(), Ridge())
+    grid = {"standardscaler__with_std": [True, "yes"]}
+    with warns_among_others("fits failed", FitFailedWarning):
+        search = search_beside_grid(model, grid, *data, cv=FOLDS)
+    assert search.cv_results_["route"].tolist() == ["linear_downdate", "refit"]

@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -79,6 +79,15 @@ def growth():
         small, large = map(peak_bytes, calls)
         detail = f"{small / 1e6:.0f} MB, then {large / 1e6:.0f} MB"
         yield Figure(f"{name}: memory", large / small, at_most=LINEAR, detail=detail)
+
+    # A tree search is not linear, and leave-one-out neighbours cannot do without one.
+    small, large = race(
+        *(
+            NearestNeighbors().fit(regression(rows, 3)[0]).kneighbors
+            for rows in (10_000, 100_000)
+        )
+    )
+    yield Figure("scikit-learn's kneighbors: time", large.seconds / small.seconds)
 
 
 @benchmark("memory")
@@ -151,7 +160,9 @@ def small_jobs():
                         search(model, grid, cv=n_folds, refit=False, shortcuts=s), X, y
                     )
                     for s in (True, False)
-                )
+                ),
+                # Many short turns, so that a busy spell falls on both sides.
+                rounds=12,
             )
             yield Figure(
                 f"{name}, {n_folds} folds",

@@ -27,15 +27,19 @@ from .measure import Figure, benchmark, race
 def two_workers():
     X, y = load_digits(return_X_y=True)
     model = make_pipeline(StandardScaler(), SVC())
-    grid = {"svc__C": np.logspace(-1, 2, 8), "svc__gamma": np.logspace(-3, -1, 7)}
+    grid = {"svc__C": np.logspace(-1, 2, 13), "svc__gamma": np.logspace(-3, -1, 7)}
     GridSearchCV(SVC(), {}, n_jobs=2).fit(X, y)  # starts the workers, for both
+
+    def fit(make, n_jobs):
+        return make(model, grid, n_jobs=n_jobs).fit(X, y)
+
     timings = race(
         *(
-            partial(make(model, grid, n_jobs=n_jobs).fit, X, y)
+            partial(fit, make, n_jobs)
             for make in (OneStdErrorSearchCV, GridSearchCV)
             for n_jobs in (1, 2)
         ),
-        rounds=3,
+        rounds=5,
     )
     scores = [timing.result.cv_results_["mean_test_score"] for timing in timings]
     assert_allclose(scores, [scores[-1]] * 4, rtol=1e-9)
@@ -45,6 +49,19 @@ def two_workers():
     )
     yield Figure("our gain from n_jobs=2", ours, detail=detail)
     yield Figure("the same / GridSearchCV's gain", ours / theirs, at_least=1)
+    # Unlike the gains, this does not move with the machine's speed between turns.
+    ours, theirs = (busy_seconds(t.result) / t.seconds / 2 for t in timings[1::2])
+    yield Figure(
+        "share of the time that workers fit and score",
+        ours,
+        at_least=round(theirs, 3),
+        detail="the bound is GridSearchCV's",
+    )
+
+
+def busy_seconds(search):
+    results = search.cv_results_
+    return search.n_splits_ * sum(results["mean_fit_time"] + results["mean_score_time"])
 
 
 def bytes_received():

@@ -31,16 +31,26 @@ def independent_rows(rng, n=100, second_half=1.0):
     return X, X @ np.repeat([0.4, 0.4 * second_half], 3) + rng.normal(size=n)
 
 
-def autocorrelated_series(rng, n=300):
-    """The same, with columns and noise that each follow an AR(1) of 0.7."""
-    shocks = rng.normal(size=(n + 50, 7)) * np.sqrt(1 - 0.7**2)
-    series = lfilter([1], [1, -0.7], shocks, axis=0)[50:]
+def autocorrelated_series(rng, n=300, persistence=0.7):
+    """The same, with columns and noise that each follow an AR(1)."""
+    shocks = rng.normal(size=(n + 50, 7)) * np.sqrt(1 - persistence**2)
+    series = lfilter([1], [1, -persistence], shocks, axis=0)[50:]
     return series[:, :6], 0.4 * series[:, :6].sum(axis=1) + series[:, 6]
 
 
 def two_classes(rng, n=60):
     y = np.arange(n) % 2
     return rng.normal(size=(n, 5)) + 0.5 * y[:, None], y
+
+
+def coverage_and_width(draw, model, cv, scoring):
+    rng = np.random.default_rng(0)
+    evaluate = partial(cross_evaluate, model, cv=cv, scoring=scoring)
+    estimates = [evaluate(*draw(rng)).estimate for _ in range(N_FOR_TRUTH)]
+    truth, oracle_width = np.mean(estimates), 2 * 1.96 * np.std(estimates)
+    low, high = np.array([evaluate(*draw(rng)).interval() for _ in range(N_TRIALS)]).T
+    covered = np.mean((low <= truth) & (truth <= high))
+    return covered, np.median(high - low) / oracle_width
 
 
 @benchmark("coverage")
@@ -51,18 +61,16 @@ def coverage():
         "leave-pair-out": (two_classes, RidgeClassifier(), LeavePairOut(), "roc_auc"),
         "rolling": (autocorrelated_series, Ridge(), ROLLING, MSE),
     }
-    for name, (draw, model, cv, scoring) in designs.items():
-        rng = np.random.default_rng(0)
-        evaluate = partial(cross_evaluate, model, cv=cv, scoring=scoring)
-        estimates = [evaluate(*draw(rng)).estimate for _ in range(N_FOR_TRUTH)]
-        truth, oracle_width = np.mean(estimates), 2 * 1.96 * np.std(estimates)
-        low, high = np.array(
-            [evaluate(*draw(rng)).interval() for _ in range(N_TRIALS)]
-        ).T
-        covered = np.mean((low <= truth) & (truth <= high))
+    for name, design in designs.items():
+        covered, width = coverage_and_width(*design)
         yield Figure(f"{name}: coverage of 95% intervals", covered, at_least=0.9)
-        width = np.median(high - low) / oracle_width
         yield Figure(f"{name}: median width / oracle's", width, at_most=2)
+
+    # Where the interval stops holding: errors that last for much of the series.
+    persistent = partial(autocorrelated_series, persistence=0.9)
+    covered, width = coverage_and_width(persistent, Ridge(), ROLLING, MSE)
+    yield Figure("rolling, AR(1) of 0.9: coverage", covered)
+    yield Figure("rolling, AR(1) of 0.9: median width / oracle's", width)
 
 
 def rejections(draw, cv):

@@ -32,8 +32,8 @@ class OneStdErrorSearchCV(TakesGroups, GridSearchCV):
     """Grid search that picks the simplest model within a standard error of the best.
 
     A drop-in for `GridSearchCV`, with the same scores in less time: it fits each
-    distinct pipeline prefix once a fold, and takes exact shortcuts where it has them. As there,
-    `predict`, `score`, `transform` and the like use `best_estimator_`.
+    distinct pipeline prefix once a fold, and takes exact shortcuts where it has them.
+    As there, `predict`, `score`, `transform` and the like use `best_estimator_`.
 
     Parameters
     ----------

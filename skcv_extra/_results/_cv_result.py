@@ -43,6 +43,8 @@ class CVResult(Report):
         is a list of arrays. The dict goes into a pandas or polars `DataFrame` as it is.
     classes : ndarray or None
         For a classifier, all labels in y, in the order of `y_proba` and `y_score`.
+        That does not hold for the `y_score` of an SVC with one-versus-one values: keep
+        its default `decision_function_shape`.
     estimators : list or None
         The model fitted on each split, if `return_estimator` was set.
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 
 from skcv_extra import OneStdErrorSearchCV
 
@@ -53,6 +53,14 @@ def warns_among_others(match, category=UserWarning):
         pytest.warns(category, match=match) as caught,
     ):
         yield caught
+
+
+class NeedsAllArguments:
+    def split(self, X, y, groups):
+        return KFold(3).split(X)
+
+    def get_n_splits(self, X, y, groups):
+        return 3
 
 
 class Recorder(TransformerMixin, BaseEstimator):

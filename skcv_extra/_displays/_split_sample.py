@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneOut
 
-from .._engine._cv import check_split_count, ignores_groups
+from .._engine import splits_of
 
 Rows = NDArray[np.intp]
 _Item = TypeVar("_Item")
@@ -34,12 +34,7 @@ class SplitSample:
             return cls(
                 *_thin(range(n_rows), lambda i: (np.delete(rows, i), rows[[i]]), limit)
             )
-        if hasattr(cv, "split"):
-            # Such a splitter would warn of what the picture shows: groups cut in two.
-            groups = None if ignores_groups(cv) else groups
-            check_split_count(cv, X, y, groups=groups)
-            cv = cv.split(X, y) if groups is None else cv.split(X, y, groups=groups)
-        return cls(*_thin(cv, positions, limit))
+        return cls(*_thin(splits_of(cv, X, y, groups), positions, limit))
 
 
 def _thin(

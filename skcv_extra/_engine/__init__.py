@@ -3,10 +3,12 @@
 from ._cache import Cache, check_memory
 from ._cv import (
     draw_folds,
+    flat_groups,
     ignores_groups,
     is_fold_count,
     is_time_splitter,
     resolve_cv,
+    splits_of,
     warn_groups_ignored,
 )
 from ._job import Job, Scores
@@ -25,10 +27,12 @@ __all__ = [
     "Step",
     "check_memory",
     "draw_folds",
+    "flat_groups",
     "ignores_groups",
     "is_fold_count",
     "is_time_splitter",
     "resolve_cv",
     "run",
+    "splits_of",
     "warn_groups_ignored",
 ]

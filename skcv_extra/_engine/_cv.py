@@ -1,8 +1,9 @@
 """From the user's `cv` and `groups` to the folds of a job."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +19,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import type_of_target
 
 from .._data import Dataset, Folds
-from .._sklearn_compat import is_routing
+from .._sklearn_compat import is_routing, safe_indexing
 from .._splitters import RollingOriginSplit
 from .._splitters._columns import read_labels
 
@@ -57,11 +58,40 @@ def resolve_cv(cv: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
     return check_cv(cv, y, classifier=classifier)
 
 
-def check_split_count(cv: Any, X: Any, y: Any = None, **split_params: Any) -> None:
+def flat_groups(groups: Any) -> Any:
+    """Unwrap a table of one column, such as `table[["patient"]]`."""
+    is_table = getattr(groups, "shape", ())[1:] == (1,)
+    return safe_indexing(groups, 0, axis=1) if is_table else groups
+
+
+def splits_of(cv: Any, X: Any, y: Any, groups: Any, **params: Any) -> Iterable[Any]:
+    """Return the splits of a resolved `cv`, calling it as scikit-learn does.
+
+    Groups are kept from a splitter that would only warn of them: the caller reports it.
+    """
+    if not hasattr(cv, "split"):
+        return cv
+    if groups is not None and not ignores_groups(cv):
+        params["groups"] = flat_groups(groups)
+    _check_split_count(cv, X, y, params)
+    return _call(cv.split, X, y, params)
+
+
+def _call(method: Callable[..., Any], X: Any, y: Any, params: Mapping[str, Any]) -> Any:
+    """Without routing, scikit-learn passes `groups` even if None: some require it."""
+    takes_groups = any(
+        parameter.name == "groups" or parameter.kind is parameter.VAR_KEYWORD
+        for parameter in signature(method).parameters.values()
+    )
+    default = {"groups": None} if takes_groups and not is_routing() else {}
+    return method(X, y, **{**default, **params})
+
+
+def _check_split_count(cv: Any, X: Any, y: Any, params: Mapping[str, Any]) -> None:
     """Refuse a splitter with more than `MAX_SPLITS` splits, before one is drawn."""
     if isinstance(cv, LeaveOneOut) or not hasattr(cv, "get_n_splits"):
         return
-    n_splits = cv.get_n_splits(X, y, **split_params)
+    n_splits = _call(cv.get_n_splits, X, y, params)
     if n_splits > MAX_SPLITS:
         count = f"{n_splits:,}" if n_splits < 10**18 else "over 10^18"
         raise ValueError(
@@ -96,13 +126,7 @@ def draw_folds(cv: Any, data: Dataset, split_params: Mapping[str, Any]) -> Folds
     if type(cv) is LeaveOneOut and data.n_rows > 1:
         return Folds.leave_one_out(data.n_rows)
 
-    splits = cv
-    if hasattr(cv, "split"):
-        given = {**split_params, "groups": groups}
-        if groups is None and is_routing():
-            del given["groups"]  # scikit-learn then passes only what was asked for
-        check_split_count(cv, data.X, data.y, **given)
-        splits = cv.split(data.X, data.y, **given)
+    splits = splits_of(cv, data.X, data.y, **{**split_params, "groups": groups})
     folds = Folds.collect(
         _capped(splits, max(MAX_SPLITS, data.n_rows)),
         data.n_rows,

@@ -1,11 +1,10 @@
 """Look through the splits of a `cv` for what would flatter or break a score."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .._engine._cv import check_split_count, ignores_groups, resolve_cv
+from .._engine import resolve_cv, splits_of
 from .._splitters import RollingOriginSplit
 from .._splitters._base import Positions, count_rows
 from .._splitters._columns import Labels, read_labels
@@ -118,10 +117,10 @@ def audit_splits(
     }
     checks = [plan for plan in planned.values() if isinstance(plan, Check)]
 
-    splits = _splits(cv, X, y, cv_groups, classifier=isinstance(classes, Labels))
+    cv = resolve_cv(cv, y, cv_groups, classifier=isinstance(classes, Labels))
     all_rows = np.arange(n_rows)
     n_splits = 0
-    for train, test in splits:
+    for train, test in splits_of(cv, X, y, cv_groups):
         train = _positions(train, all_rows, f"The training set of split {n_splits}")
         test = _positions(test, all_rows, f"The test set of split {n_splits}")
         for check in checks:
@@ -173,16 +172,6 @@ def _plan_future(X: Any, times: Any, times_in_groups: Any) -> Check | str:
     return (
         "times were not given" if in_index is None else FutureInTrain(in_index.instants)
     )
-
-
-def _splits(cv: Any, X: Any, y: Any, groups: Any, *, classifier: bool) -> Iterable[Any]:
-    cv = resolve_cv(cv, y, groups, classifier=classifier)
-    if not hasattr(cv, "split"):
-        return cv
-    if ignores_groups(cv):
-        groups = None  # the splitter would warn of what a finding says better
-    check_split_count(cv, X, y, groups=groups)
-    return cv.split(X, y) if groups is None else cv.split(X, y, groups=groups)
 
 
 def _positions(side: Any, all_rows: Positions, name: str) -> Positions:

@@ -12,9 +12,9 @@ from sklearn.utils.metadata_routing import (
     process_routing,
 )
 
-from .._engine import is_fold_count
+from .._engine import flat_groups, is_fold_count
 from .._metrics import Scorers
-from .._sklearn_compat import accepts_sample_weight, is_routing, safe_indexing
+from .._sklearn_compat import accepts_sample_weight, is_routing
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ def with_groups(params: Mapping[str, Any] | None, groups: Any = None) -> dict[st
         groups = params.get("groups")
     elif params.get("groups") is not None:
         raise ValueError("groups are given twice. Take them out of params.")
-    if getattr(groups, "shape", ())[1:] == (1,):  # such as table[["patient"]]
-        groups = safe_indexing(groups, 0, axis=1)
-    return params if groups is None else params | {"groups": groups}
+    return params if groups is None else params | {"groups": flat_groups(groups)}
 
 
 def calls(callee: str, caller: str = "fit") -> Any:

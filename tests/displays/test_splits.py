@@ -18,6 +18,7 @@ from sklearn.model_selection import (
 
 from skcv_extra import ApparentSplit, RollingOriginSplit, SplitDisplay
 
+from ..oracle import NeedsAllArguments
 from .common import X, drawn, legend, ticks, y
 
 
@@ -201,3 +202,18 @@ def test_a_generator_of_the_user_is_not_advanced():
 def test_bad_input_is_refused(cv, options, message):
     with pytest.raises(ValueError, match=message):
         SplitDisplay.from_splitter(cv, X, **options)
+
+
+def test_a_splitter_is_called_as_scikit_learn_calls_it():
+    display = SplitDisplay.from_splitter(NeedsAllArguments(), X)
+    assert_array_equal(display.counts, SplitDisplay.from_splitter(KFold(3), X).counts)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_groups_may_be_a_table_of_one_column(table):
+    ids = np.arange(len(X)) % 6
+    expected, display = (
+        SplitDisplay.from_splitter(3, X, groups=groups, inner_cv=2)
+        for groups in (ids, table({"patient": ids}))
+    )
+    assert_array_equal(display.counts, expected.counts)

@@ -19,6 +19,8 @@ from sklearn.model_selection import (
 
 from skcv_extra import ApparentSplit, RollingOriginSplit, audit_splits
 
+from ..oracle import NeedsAllArguments
+
 X = np.arange(24.0).reshape(12, 2)
 DATES = np.datetime64("2021-01-01") + np.arange(12)
 STORES = np.tile(["a", "b", "c"], 4)
@@ -283,3 +285,18 @@ def test_report(audit):
 
 def test_result_survives_copying(audit):
     assert pickle.loads(pickle.dumps(audit)) == clone(audit, safe=False) == audit
+
+
+def test_a_splitter_is_called_as_scikit_learn_calls_it():
+    expected = found(KFold(3), X, times=DATES)
+    assert expected
+    assert found(NeedsAllArguments(), X, times=DATES) == expected
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("cv", [3, GroupKFold(3), KFold(3)])
+def test_groups_may_be_a_table_of_one_column(cv, table):
+    options = {"cv": cv, "X": X, "times": DATES}
+    expected = found(groups=STORES, **options)
+    assert expected
+    assert found(groups=table({"store": STORES}), **options) == expected

@@ -42,7 +42,15 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from skcv_extra import ApparentSplit, OneStdErrorSearchCV
 
-from ..oracle import MSE, RMSE, Recorder, routes, search_beside_grid, warns_among_others
+from ..oracle import (
+    MSE,
+    RMSE,
+    NeedsAllArguments,
+    Recorder,
+    routes,
+    search_beside_grid,
+    warns_among_others,
+)
 
 X, y = make_regression(60, 5, noise=20, random_state=0)
 Xc, yc = make_classification(60, 5, random_state=0)
@@ -265,14 +273,6 @@ class ByEra(BaseEstimator):
 
     def get_n_splits(self, X, y, era):
         return len(set(era))
-
-
-class NeedsAllArguments:
-    def split(self, X, y, groups):
-        return KFold(3).split(X)
-
-    def get_n_splits(self, X, y, groups):
-        return 3
 
 
 def test_a_splitter_is_called_as_scikit_learn_calls_it():

@@ -5,14 +5,13 @@ from ._metadata import (
     calls,
     check_target,
     fit_router,
-    outer_scoring,
-    plain_scoring,
     read_rows,
     split_rows,
     unbound,
 )
 from ._one_plan import Searched
 from ._outer_loop import OuterLoop
+from ._outer_scoring import outer_scoring, plain_scoring
 from ._rule_search import RULE_CONSTRAINTS, RuleSearch
 from ._undefined import check_metrics, undefined_error, warn_if_refits_each_row
 

@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import (
 
 from .._data import Rows, Splits, draw_splits, is_fold_count, resolve_cv
 from .._engine import BoundSplitter, TakesRows, inner_loops
-from .._metrics import asks_leave_one_out, is_several, plain_scorers, scorers_for
+from .._metrics import asks_leave_one_out
 from .._sklearn_compat import (
     CV,
     Column,
@@ -31,7 +31,7 @@ from .._sklearn_compat import (
 from .._splitters import ApparentSplit, RollingOriginSplit
 from .._splitters._time_source import column_of_times
 from .._warnings import ScoreWarning, warn
-from .._wrappers import final_step, is_search
+from .._wrappers import is_search
 
 # These describe the rows. The loops get them whether or not anything requests them.
 COLUMNS = ("groups", "times", "label_end")
@@ -176,25 +176,3 @@ def split_rows(rows: Rows, cv: CV, scoring: Scoring, *, classifier: bool) -> Spl
             )
         cv = LeaveOneOut()
     return draw_splits(resolve_cv(cv, rows, classifier=classifier), rows)
-
-
-def outer_scoring(
-    estimator: Estimator, scoring: Scoring
-) -> tuple[Scoring, dict[str, Scorer]]:
-    """Return `scoring` and its scorers, where None stands for a search's own."""
-    search = final_step(estimator)
-    if scoring is not None or not (is_search(search) or isinstance(search, TakesRows)):
-        return scoring, scorers_for(estimator, scoring)
-    return plain_scoring(
-        *outer_scoring(search.estimator, search.scoring), search.estimator
-    )
-
-
-def plain_scoring(
-    scoring: Scoring, scorers: dict[str, Scorer], estimator: Estimator
-) -> tuple[Scoring, dict[str, Scorer]]:
-    """Replace leave-one-out scorers by their metrics, for a loop that has a cv."""
-    if not asks_leave_one_out(scoring):
-        return scoring, scorers
-    scorers = plain_scorers(scorers, estimator)
-    return scorers if is_several(scoring) else scorers["score"], scorers

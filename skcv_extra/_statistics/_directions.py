@@ -31,7 +31,7 @@ _DIRECTIONS: Mapping[str, Mapping[str, str]] = {
     "SGDRegressor Perceptron BernoulliNB CategoricalNB ComplementNB MultinomialNB "
     "GaussianProcessRegressor GraphicalLasso": _ALPHA,
     "ElasticNet MultiTaskElasticNet": {**_ALPHA, "l1_ratio": LARGEST},
-    "LogisticRegression": {"C": SMALLEST, "l1_ratio": LARGEST},
+    "LogisticRegression": {"C": SMALLEST, **_ALPHA, "l1_ratio": LARGEST},
     "Lars OrthogonalMatchingPursuit": {"n_nonzero_coefs": SMALLEST},
     "KernelRidge": {"degree": SMALLEST, **_ALPHA, "gamma": SMALLEST},
     "SVC SVR LinearSVC LinearSVR": {

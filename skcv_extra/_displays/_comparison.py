@@ -104,7 +104,7 @@ class ComparisonDisplay:
             )
         results = [result._only(metric) for result in comparison.results.values()]
         scores = intervals = None
-        if any(result.scores is None for result in results):
+        if any(result._is_pooled() for result in results):
             intervals = np.array([interval_of(r) or (np.nan, np.nan) for r in results])
         else:
             scores = np.array([result.scores for result in results])

@@ -103,7 +103,7 @@ class NestedCVDisplay:
         check_is_fitted(nested, "result_")
         result = nested.result_._only(metric)
         return cls(
-            scores=result.scores,
+            scores=None if result._is_pooled() else result.scores,
             params=nested.outer_params_,
             estimate=result.estimate,
             interval=interval_of(result),

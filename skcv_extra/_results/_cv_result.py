@@ -30,8 +30,9 @@ class CVResult(Report):
 
     Attributes
     ----------
-    scores : ndarray of shape (n_splits,) or None
-        The score of each split. None if the predictions were pooled.
+    scores : ndarray of shape (n_splits,)
+        The score of each split. Where the predictions are pooled, it is NaN for a split
+        that has no score of its own, such as R² on one row.
     estimate : float
         The mean of `scores`, or the score of all predictions together.
     std_error : float
@@ -85,7 +86,7 @@ class CVResult(Report):
     classes: Any
     estimators: list[Any] | None
     # For each metric: the "scale" and "df" of its t distribution, and its range, from
-    # "low" to "high".
+    # "low" to "high", and whether it is "pooled".
     _spreads: dict[str, dict[str, float]] = field(default_factory=dict)
     # What `by` scores again, and what `methods` tells. An old pickle has none of it.
     _facts: dict[str, Any] | None = None
@@ -211,7 +212,7 @@ class CVResult(Report):
                 self._of(self.estimate, name),
                 self._interval(name, 0.95) if spread["scale"] > 0 else None,
                 spread["df"],
-                pooled=self._of(self.scores, name) is None,
+                pooled=self._is_pooled(name),
             )
             for name, spread in self._spreads.items()
         }
@@ -220,6 +221,11 @@ class CVResult(Report):
     @property
     def _unit(self) -> str:
         return "row" if self._facts is None else str(self._facts["unit"])
+
+    def _is_pooled(self, name: str = "score") -> bool:
+        # An old pickle has no scores for a pooled metric, and no other sign of it.
+        was_pooled = self._of(self.scores, name) is None
+        return bool(self._spreads[name].get("pooled", was_pooled))
 
     def _only(self, metric: str | None) -> Self:
         """Return the scores and interval of one metric, as if it were the only one."""
@@ -286,7 +292,7 @@ class CVResult(Report):
         labels, notes = self._names(), []
         if self._unit == "group":
             notes.append("Scored on one prediction a group.")
-        if pooled := [labels[n] for n in labels if self._of(self.scores, n) is None]:
+        if pooled := [labels[n] for n in labels if self._is_pooled(n)]:
             notes.append(f"Pooled over the splits: {', '.join(pooled)}.")
         if self._facts and (note := weights_note(self._facts, [*labels.values()])):
             notes.append(note)

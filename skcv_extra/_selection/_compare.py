@@ -217,9 +217,7 @@ def _pairs(estimates: Mapping[str, Estimate], rope: float) -> dict[str, Any]:
         tests.append(
             Difference.test(difference, a.values[0], b.values[0], a.units, rope)
         )
-        by_split = (
-            e.values if e.split_scores is None else e.split_scores for e in (a, b)
-        )
+        by_split = (e.values if e.pooled else e.split_scores for e in (a, b))
         wins.append(np.count_nonzero(beyond_rounding(*by_split) > 0))
 
     def column(field: str) -> Any:

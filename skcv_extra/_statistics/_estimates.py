@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import UndefinedMetricWarning
 
-from .._data import Notes, Predictions, Splits
+from .._data import Notes, Positions, Predictions, Splits
 from .._engine import Scores
 from .._metrics import Metric, tolerate_failure
+from .._metrics._aggregation import constant_sets
 from ._units import Floats, Units
 
 # A metric without running sums is computed anew for each block that is left out.
@@ -23,8 +25,10 @@ class Estimate:
     scores: Floats
     values: Floats
     units: Units
-    # By [candidate, split]. None where the metric is pooled.
-    split_scores: Floats | None
+    # By [candidate, split]. NaN where a split has no score, or was not done.
+    split_scores: Floats
+    # The scores are those of all predictions together, not means of `split_scores`.
+    pooled: bool = False
 
     @property
     def std_errors(self) -> Floats:
@@ -40,14 +44,20 @@ def estimates_of(scores: Scores, name: str) -> Iterator[Estimate]:
     if scores.done.all() and _averages_splits(metric, splits):
         yield _mean(scores.table(name), splits)
         return
-    table = None if metric.pooled else scores.table(name)
+    table = np.full(scores.shape, np.nan) if metric.pooled else scores.table(name)
     for candidate, is_done in enumerate(scores.done):
-        own = splits if is_done.all() else splits.take(np.flatnonzero(is_done))
-        by_split = None if table is None else table[candidate, None]
-        if by_split is not None and _averages_splits(metric, splits):
-            yield replace(_mean(by_split[:, is_done], own), split_scores=by_split)
-        else:
-            yield _jackknifed(scores, metric, candidate, own, by_split)
+        done = splits if is_done.all() else splits.take(np.flatnonzero(is_done))
+        by_split = table[candidate, None]
+        if _averages_splits(metric, splits):
+            yield replace(_mean(by_split[:, is_done], done), split_scores=by_split)
+            continue
+        predictions, score = scores.predictions(candidate), by_split[0, 0]
+        if metric.pooled:
+            score = pooled_score(metric, predictions, done, scores.notes)
+            if predictions is not None:
+                by_split[0, is_done] = _split_scores(metric, predictions, done)
+        values, units = _jackknifed(score, metric, predictions, done)
+        yield Estimate(np.array([score]), values[None], units, by_split, metric.pooled)
 
 
 def _averages_splits(metric: Metric, splits: Splits) -> bool:
@@ -59,19 +69,38 @@ def _mean(table: Floats, splits: Splits) -> Estimate:
         return Estimate(table.mean(axis=1), table, Units.splits(splits), table)
 
 
+def _split_scores(metric: Metric, predictions: Predictions, splits: Splits) -> Floats:
+    """Score each split of a pooled metric, with NaN where it has no score."""
+    predictions, rows, bounds = metric.per_unit(
+        predictions, splits.test_rows, splits.test_bounds
+    )
+    table = metric.by_formula(predictions, rows, bounds)
+    scores = np.full(len(splits), np.nan) if table is None else table[0]
+    scores = np.where(np.isfinite(scores), scores, np.nan)
+    # One row has a score only by a metric that is a mean over rows.
+    to_ask = np.isnan(scores) & ((np.diff(bounds) > 1) | metric.traits.row_mean)
+    if to_ask.any() and metric.traits.compares is not None:
+        to_ask &= ~constant_sets(metric, rows, bounds)
+    for split in np.flatnonzero(to_ask):
+        part = slice(*bounds[split : split + 2])
+        scores[split] = _if_defined(metric, predictions.take(rows=part), rows[part])
+    return scores
+
+
+def _if_defined(metric: Metric, predictions: Predictions, rows: Positions) -> float:
+    with warnings.catch_warnings(action="ignore"):
+        # scikit-learn warns where it puts a 0 in place of an undefined score.
+        warnings.simplefilter("error", UndefinedMetricWarning)
+        try:
+            return metric.by_scorer(predictions, rows)
+        except Exception:
+            return np.nan
+
+
 def _jackknifed(
-    scores: Scores,
-    metric: Metric,
-    candidate: int,
-    splits: Splits,
-    by_split: Floats | None,
-) -> Estimate:
-    """Estimate a pooled score, or that of a single split, from its parts."""
-    predictions = scores.predictions(candidate)
-    if by_split is None:
-        score = pooled_score(metric, predictions, splits, scores.notes)
-    else:
-        score = by_split[0, 0]
+    score: float, metric: Metric, predictions: Predictions | None, splits: Splits
+) -> tuple[Floats, Units]:
+    """Return the jackknife values of a pooled score, or of a single split's."""
     rows, bounds = metric.units(splits.test_rows, splits.test_bounds)
     units = Units.splits(replace(splits, paired=False))
     if len(splits) == 1:
@@ -85,7 +114,7 @@ def _jackknifed(
         values = _jackknife(metric, predictions, rows, bounds, units)
         units = units.merged(len(values))
         values = score + (len(values) - 1) * (score - values)
-    return Estimate(np.array([score]), values[None], units, by_split)
+    return values, units
 
 
 def pooled_score(

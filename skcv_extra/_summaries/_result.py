@@ -32,6 +32,7 @@ def result_of(
             "df": spread.df,
             "low": low,
             "high": high,
+            "pooled": estimate.pooled,
         }
         estimates[name] = estimate
     scores.warn()
@@ -45,12 +46,7 @@ def result_of(
     assert predictions is not None  # a failed fit has raised
     tested, unit = labels_of_tests(scores.splits), scores.settings.unit
     result = CVResult(
-        scores=by_metric(
-            {
-                name: None if e.split_scores is None else e.split_scores[0]
-                for name, e in estimates.items()
-            }
-        ),
+        scores=by_metric({n: e.split_scores[0] for n, e in estimates.items()}),
         estimate=by_metric({n: float(e.scores[0]) for n, e in estimates.items()}),
         std_error=by_metric({n: float(e.std_errors[0]) for n, e in estimates.items()}),
         metric=by_metric(labels),

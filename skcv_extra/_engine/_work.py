@@ -25,6 +25,8 @@ class Settings:
     # Keep all that the models can predict, not only what the metrics read.
     all_responses: bool = False
     keep_models: bool = False
+    # The scores are a search's, whose "auto" stays closer to GridSearchCV's means.
+    in_search: bool = False
 
     def __post_init__(self) -> None:
         if self.shortcuts not in (True, False, "converged"):

@@ -1,9 +1,10 @@
 """From held-out predictions to scores."""
 
 from ._aggregation import AGGREGATES, UNITS, constant_sets, metrics_for
-from ._catalog import Compares
+from ._catalog import Compares, Form
 from ._failures import remedy_for, tolerate_failure
 from ._metric import Metric
+from ._probe import form_of
 from ._scorers import (
     METRIC_NAMES,
     SCORING_CONSTRAINT,
@@ -32,12 +33,14 @@ __all__ = [
     "SCORING_CONSTRAINT",
     "UNITS",
     "Compares",
+    "Form",
     "LeaveOneOutScoring",
     "Metric",
     "ScoreTables",
     "asks_leave_one_out",
     "constant_sets",
     "describe_scorer",
+    "form_of",
     "is_several",
     "metrics_for",
     "plain_scorers",

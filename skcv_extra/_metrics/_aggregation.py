@@ -10,19 +10,29 @@ from scipy.sparse import issparse
 
 from .._data import Positions, Rows, Splits
 from .._sklearn_compat import Scorer
-from ._catalog import Compares
+from ._catalog import Compares, Form
 from ._groups import check_groups
 from ._metric import Metric
+from ._probe import form_of
 
 AGGREGATES = ("auto", "mean", "pooled")
 UNITS = ("row", "group")
 
 # Targets that differ by less than this share are one number, computed in two ways.
 _SAME_TARGET = 1e-14
+# On fewer rows, a score that is no mean over rows is biased: R² on 30 by about 0.03.
+_SMALL_TEST_SET = 30
+# Past this ratio of test sizes, a plain mean of the splits lets a few rows decide.
+_UNEQUAL_SIZES = 2
 
 
 def metrics_for(
-    scorers: Mapping[str, Scorer], splits: Splits, aggregate: str, unit: str
+    scorers: Mapping[str, Scorer],
+    splits: Splits,
+    aggregate: str,
+    unit: str,
+    *,
+    in_search: bool = True,
 ) -> list[Metric]:
     """Return the metrics, each pooled or not as `aggregate` and the splits ask."""
     if aggregate not in AGGREGATES:
@@ -34,30 +44,75 @@ def metrics_for(
     metrics = [
         Metric(name, scorer, splits.rows, unit=unit) for name, scorer in scorers.items()
     ]
-    return [
-        replace(metric, pooled=True) if _pools(metric, splits, aggregate) else metric
-        for metric in metrics
-    ]
+    return [_aggregated(metric, splits, aggregate, in_search) for metric in metrics]
 
 
-def _pools(metric: Metric, splits: Splits, aggregate: str) -> bool:
+def _aggregated(
+    metric: Metric, splits: Splits, aggregate: str, in_search: bool
+) -> Metric:
     if metric.needs_model and (aggregate == "pooled" or metric.unit == "group"):
         what = "Pooling" if metric.unit == "row" else "unit='group'"
         raise ValueError(
             f"{what} scores stored predictions, but the scorer {metric.scorer!r} "
             "takes a fitted model. Name a metric in scoring, or use make_scorer."
         )
-    if aggregate != "auto" or metric.needs_model:
-        return aggregate == "pooled"
+    if aggregate == "pooled":
+        return replace(metric, pooled=True)
+    if aggregate == "mean":
+        return metric
     rows, bounds = metric.units(splits.test_rows, splits.test_bounds)
+    if not metric.needs_model and _has_no_mean(metric, splits, rows, bounds):
+        return replace(metric, pooled=True)
+    if len(splits) == 1 or splits.paired:
+        return metric
+    if splits.time_ordered:
+        # Within a short window of a series, a correlation rewards chasing the noise.
+        is_own = not (in_search or metric.traits.known)
+        pools = is_own and form_of(metric) in (Form.RANKING, Form.OTHER)
+        return replace(metric, pooled=True) if pools else metric
+    if in_search and not _tests_one_small_group(splits):
+        return metric
+    return _by_sizes(metric, np.diff(bounds), in_search)
+
+
+def _by_sizes(metric: Metric, sizes: Positions, in_search: bool) -> Metric:
+    """Keep small or unequal test sets from distorting the score."""
+    is_unequal = sizes.max() > _UNEQUAL_SIZES * sizes.min()
+    if not is_unequal and sizes.min() >= _SMALL_TEST_SET:
+        return metric
+    form = form_of(metric)
+    if form is Form.OTHER or (form is Form.MEAN and is_unequal):
+        return replace(metric, pooled=True)
+    # In the mean of sums, each row already counts once.
+    if is_unequal and form is not Form.SUM and not in_search:
+        return replace(metric, weighs_splits=True)
+    return metric
+
+
+def _tests_one_small_group(splits: Splits) -> bool:
+    is_small = splits.test_sizes < _SMALL_TEST_SET
+    if not is_small.any() or (codes := splits.rows.group_codes) is None:
+        return False
+    tested, starts = codes[splits.test_rows], splits.test_bounds[:-1]
+    is_one = np.minimum.reduceat(tested, starts) == np.maximum.reduceat(tested, starts)
+    return bool((is_one & is_small).any())
+
+
+def _has_no_mean(
+    metric: Metric, splits: Splits, rows: Positions, bounds: Positions
+) -> bool:
+    """Tell if the splits' own scores are undefined, or are another quantity."""
     if len(rows) == len(splits):
         # One row without weight has no score at all.
         weightless = metric.weights is not None and not metric.weights[rows].all()
         return weightless or not metric.traits.row_mean
     compares = metric.traits.compares
-    if len(splits) == 1 or compares not in (Compares.CLASSES, Compares.SPREAD):
+    if len(splits) == 1 or metric.traits.form not in (Form.OTHER, None):
         return False
     is_constant = constant_sets(metric, rows, bounds)
+    # On the replicates of one sample, a root mean square is the size of one error.
+    if compares is None:
+        return bool(is_constant.all()) and form_of(metric) not in (Form.MEAN, Form.SUM)
     # Pooled over time, R² gets credit for knowing the trend. That is a much larger
     # number, to which one quiet window must not switch a whole run.
     if splits.time_ordered and compares is Compares.SPREAD:

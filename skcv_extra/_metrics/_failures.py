@@ -11,7 +11,7 @@ _RATES = ("f1", "jaccard", "precision", "recall")
 _FOR_MANY_CLASSES = {name: f"{name}_macro" for name in _RATES} | {
     "roc_auc": "roc_auc_ovr"
 }
-_NEED_POSITIVE = {*_RATES, "average_precision", "neg_brier_score", "d2_brier_score"}
+_NEED_POSITIVE = {*_RATES, "average_precision"}
 
 
 class MetricError(ValueError):

@@ -22,6 +22,8 @@ Terms = list[NDArray[Any]]
 
 # Subtracting the squared mean from the mean square leaves ten digits at this share.
 _MIN_VARIANCE_SHARE = 1e-6
+# With more classes, a term for each row and class costs more than scikit-learn's count.
+_MAX_CLASSES = 32
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class RunningSums:
     terms: Callable[[Sample], Terms | None]
     # From the total weight and the sum of each term to scores by [candidate, set].
     finish: Callable[..., Floats]
+    # From the same sums to the scores that scikit-learn warns of, and so must give.
+    doubtful: Callable[..., NDArray[np.bool_]] | None = None
 
     def sums(self, sample: Sample, bounds: Positions) -> list[Floats] | None:
         """Return the total weight, then each term's sum, over each set of rows."""
@@ -85,18 +89,53 @@ class RunningSums:
             return self.finish(*sums)
 
     def __call__(self, sample: Sample, bounds: Positions) -> Floats | None:
-        sums = self.sums(sample, bounds)
-        return None if sums is None else self.from_sums(sums)
+        if (sums := self.sums(sample, bounds)) is None:
+            return None
+        scores = self.from_sums(sums)
+        if self.doubtful is None:
+            return scores
+        return np.where(self.doubtful(*sums), np.nan, scores)
 
 
-def _squared_errors(sample: Sample) -> Terms | None:
-    numbers = sample.numbers()
-    return None if numbers is None else [np.square(numbers[0] - numbers[1])]
+def _losses(loss: Callable[[Floats, Floats], Any]) -> Callable[[Sample], Terms | None]:
+    """Return the terms of a mean of `loss(y, predicted)`."""
+    return partial(_loss_terms, loss)
 
 
-def _absolute_errors(sample: Sample) -> Terms | None:
-    numbers = sample.numbers()
-    return None if numbers is None else [np.abs(numbers[0] - numbers[1])]
+def _loss_terms(loss: Callable[[Floats, Floats], Any], sample: Sample) -> Terms | None:
+    if (numbers := sample.numbers()) is None or (losses := loss(*numbers)) is None:
+        return None
+    return [losses]
+
+
+def _squared_error(y: Floats, predicted: Floats) -> Any:
+    return np.square(y - predicted)
+
+
+def _absolute_error(y: Floats, predicted: Floats) -> Any:
+    return np.abs(y - predicted)
+
+
+def _percentage_error(y: Floats, predicted: Floats) -> Any:
+    return np.abs(y - predicted) / np.maximum(np.abs(y), np.finfo(np.float64).eps)
+
+
+def _squared_log_error(y: Floats, predicted: Floats) -> Any:
+    return np.square(np.log1p(y) - np.log1p(predicted))
+
+
+def _poisson_deviance(y: Floats, predicted: Floats) -> Any:
+    if y.shape[1] > 1:
+        return None
+    deviance = 2 * (xlogy(y, y / predicted) - y + predicted)
+    return np.where((y >= 0) & (predicted > 0), deviance, np.nan)
+
+
+def _gamma_deviance(y: Floats, predicted: Floats) -> Any:
+    if y.shape[1] > 1:
+        return None
+    deviance = 2 * (np.log(predicted / y) + y / predicted - 1)
+    return np.where((y > 0) & (predicted > 0), deviance, np.nan)
 
 
 def _r2_terms(sample: Sample) -> Terms | None:
@@ -121,6 +160,20 @@ def _hits_by_class(sample: Sample) -> Terms | None:
     return [hits[0] & is_class, is_class]
 
 
+def _confusion(sample: Sample) -> Terms | None:
+    """Return the true, actual and predicted members of each class."""
+    if (labels := sample.labels()) is None or sample.response.ndim != 2:
+        return None
+    classes, codes = labels
+    if len(classes) > _MAX_CLASSES:
+        return None
+    actual = codes == np.arange(len(classes))[None, :, None]
+    predicted = sample.response[:, None] == classes[:, None]
+    if not predicted.any(axis=1).all():
+        return None
+    return [actual & predicted, actual, predicted]
+
+
 def _positives(sample: Sample) -> Terms | None:
     """Return true, actual and predicted positives, where the positive label is 1."""
     if (labels := sample.labels()) is None or sample.response.ndim != 2:
@@ -143,14 +196,33 @@ def _negatives(sample: Sample) -> Terms | None:
     return [actual & predicted, actual, predicted]
 
 
-def _likelihoods(sample: Sample) -> NDArray[Any] | None:
-    """Return the clipped probability of each row's class, in the model's own type."""
+def _probabilities(sample: Sample) -> tuple[NDArray[Any], Positions] | None:
+    """Return the probabilities by [candidate, row, class], and the rows' codes."""
     labels, proba = sample.labels(), sample.response
     if labels is None or proba.shape[2:] != labels[0].shape or len(labels[0]) < 2:
         return None
     if proba.dtype.kind != "f" or not 0 <= proba.min() <= proba.max() <= 1:
         return None
-    codes, eps = labels[1], np.finfo(proba.dtype).eps
+    return proba, labels[1]
+
+
+def _brier_losses(sample: Sample) -> Terms | None:
+    if (found := _probabilities(sample)) is None:
+        return None
+    proba, codes = found
+    if proba.shape[2] > 2:
+        truth = codes[:, None] == np.arange(proba.shape[2])
+        return [np.square(truth - proba).sum(axis=2)[:, None]]
+    positive = proba[:, None, :, 1]
+    return [(np.square(1 - codes - (1 - positive)) + np.square(codes - positive)) / 2]
+
+
+def _likelihoods(sample: Sample) -> NDArray[Any] | None:
+    """Return the clipped probability of each row's class, in the model's own type."""
+    if (found := _probabilities(sample)) is None:
+        return None
+    proba, codes = found
+    eps = np.finfo(proba.dtype).eps
     if proba.shape[2] == 2:
         truth = np.where(codes, proba[..., 1], 1 - proba[..., 1])
     else:
@@ -197,9 +269,59 @@ def _recall(weight: Floats, true: Floats, actual: Floats, predicted: Floats) -> 
     return (true / actual)[:, 0]
 
 
-MEAN_SQUARED_ERROR = RunningSums(_squared_errors, _mean)
-ROOT_MEAN_SQUARED_ERROR = RunningSums(_squared_errors, _root_mean)
-MEAN_ABSOLUTE_ERROR = RunningSums(_absolute_errors, _mean)
+def _over_classes(rate: str, average: str, *sums: Floats) -> Floats:
+    """Average over the classes that occur, where a rate of nothing counts as 0."""
+    _, true, actual, predicted = sums
+    base = _base_of(rate, actual, predicted)
+    rates = np.where(base > 0, true / base, 0)
+    weights = actual if average == "weighted" else actual + predicted > 0
+    return np.asarray(_class_sum(rates * weights) / _class_sum(weights))
+
+
+def _base_of(rate: str, actual: Floats, predicted: Floats) -> Floats:
+    if rate == "f1":
+        return (actual + predicted) / 2
+    return predicted if rate == "precision" else actual
+
+
+def _lacks_a_base(rate: str, *sums: Floats) -> NDArray[np.bool_]:
+    return np.asarray((_base_of(rate, *sums[2:]) <= 0).any(axis=1))
+
+
+def _class_sum(values: NDArray[Any]) -> Any:
+    """Add in numpy's order for one set of classes, which depends on the layout."""
+    return np.ascontiguousarray(values.transpose(0, 2, 1)).sum(axis=2)
+
+
+def _matthews(weight: Floats, true: Floats, actual: Floats, predicted: Floats) -> Any:
+    # Totals of their own, so that a single class leaves a spread of exactly 0.
+    spreads = [_class_sum(n) ** 2 - _class_sum(n * n) for n in (actual, predicted)]
+    agreement = _class_sum(true) * weight - _class_sum(actual * predicted)
+    product = spreads[0] * spreads[1]
+    return np.where(product > 0, agreement / np.sqrt(product), 0)
+
+
+def _has_one_class(weight: Floats, true: Floats, actual: Floats, _: Floats) -> Any:
+    return np.count_nonzero(actual, axis=1) < 2
+
+
+def class_averages(rate: str) -> dict[str, RunningSums]:
+    """Return the formulas of "f1", "precision" or "recall" by their `average`."""
+    doubtful = partial(_lacks_a_base, rate)
+    return {"micro": ACCURACY} | {
+        name: RunningSums(_confusion, partial(_over_classes, rate, name), doubtful)
+        for name in ("macro", "weighted")
+    }
+
+
+MEAN_SQUARED_ERROR = RunningSums(_losses(_squared_error), _mean)
+ROOT_MEAN_SQUARED_ERROR = RunningSums(_losses(_squared_error), _root_mean)
+MEAN_ABSOLUTE_ERROR = RunningSums(_losses(_absolute_error), _mean)
+MEAN_PERCENTAGE_ERROR = RunningSums(_losses(_percentage_error), _mean)
+MEAN_SQUARED_LOG_ERROR = RunningSums(_losses(_squared_log_error), _mean)
+ROOT_MEAN_SQUARED_LOG_ERROR = RunningSums(_losses(_squared_log_error), _root_mean)
+POISSON_DEVIANCE = RunningSums(_losses(_poisson_deviance), _mean)
+GAMMA_DEVIANCE = RunningSums(_losses(_gamma_deviance), _mean)
 R2 = RunningSums(_r2_terms, _r2)
 ACCURACY = RunningSums(_hits, _mean)
 BALANCED_ACCURACY = RunningSums(_hits_by_class, _mean_recall)
@@ -208,7 +330,9 @@ PRECISION = RunningSums(_positives, _precision)
 RECALL = RunningSums(_positives, _recall)
 SPECIFICITY = RunningSums(_negatives, _recall)
 NPV = RunningSums(_negatives, _precision)
+MATTHEWS = RunningSums(_confusion, _matthews, _has_one_class)
 LOG_LOSS = RunningSums(_log_losses, _mean)
+BRIER = RunningSums(_brier_losses, _mean)
 
 
 def float32_log_loss(sample: Sample, bounds: Positions) -> Floats | None:

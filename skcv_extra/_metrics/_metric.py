@@ -72,6 +72,8 @@ class Metric:
     pooled: bool = False
     # What gets one prediction and counts once: a row, or a group within a split.
     unit: str = "row"
+    # It cannot be pooled, so the mean of its splits' scores is weighted by their sizes.
+    weighs_splits: bool = False
 
     @cached_property
     def parts(self) -> ScorerParts | None:
@@ -210,9 +212,9 @@ class Metric:
         """Return what the function would guess wrongly from rows that lack a class."""
         if not isinstance(classes, np.ndarray):
             return {}
-        is_binary = len(classes) == 2 and classes.dtype.kind in "biuf"
+        is_binary = len(classes) == 2
         if self.traits.takes_positive and is_binary and "pos_label" not in self.params:
-            return {"labels": classes, "pos_label": classes[1].item()}
+            return {"labels": classes, "pos_label": classes.tolist()[1]}
         return {"labels": classes}
 
     def call(

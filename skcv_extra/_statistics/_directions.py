@@ -1,153 +1,220 @@
 """Which end of a parameter's range gives the simpler model, by estimator class.
 
 Classes are given by name, so that none has to be imported, and match their
-subclasses. Within a class, an earlier parameter decides first.
+subclasses. Within a class, an earlier parameter decides first. A parameter is listed
+only if it limits the model. One that changes what is estimated, such as a quantile or a
+class weight, has no order.
 """
 
 from collections.abc import Mapping
+from inspect import isfunction, signature
 from math import inf
 from numbers import Real
 from typing import Any
 
 SMALLEST, LARGEST = "smallest", "largest"
 
-_ALPHA = {"alpha": LARGEST}
-_COMPONENTS = {"n_components": SMALLEST}
-_TREE = {
-    "max_depth": SMALLEST,
-    "max_leaf_nodes": SMALLEST,
-    "ccp_alpha": LARGEST,
-    "min_samples_leaf": LARGEST,
-    "min_samples_split": LARGEST,
-    "min_weight_fraction_leaf": LARGEST,
-    "min_impurity_decrease": LARGEST,
-    "max_features": SMALLEST,
-}
-_BOOSTED = {"n_estimators": SMALLEST, "learning_rate": SMALLEST}
+
+def _smaller(names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), SMALLEST)
+
+
+def _larger(names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), LARGEST)
+
+
+_ELASTIC_NET = _larger("alpha l1_ratio")
+_TREE = (
+    _smaller("max_depth max_leaf_nodes")
+    | _larger("ccp_alpha min_samples_leaf min_samples_split min_weight_fraction_leaf")
+    | _larger("min_impurity_decrease")
+    | _smaller("max_features")
+)
+_FOREST = _TREE | _smaller("n_estimators max_samples")
+_BOOSTED = _smaller("n_estimators learning_rate") | _TREE | _smaller("subsample")
 
 _DIRECTIONS: Mapping[str, Mapping[str, str]] = {
     "Ridge RidgeClassifier Lasso LassoLars MultiTaskLasso HuberRegressor "
-    "QuantileRegressor PoissonRegressor GammaRegressor TweedieRegressor SGDClassifier "
-    "SGDRegressor Perceptron BernoulliNB CategoricalNB ComplementNB MultinomialNB "
-    "GaussianProcessRegressor GraphicalLasso": _ALPHA,
-    "ElasticNet MultiTaskElasticNet": {**_ALPHA, "l1_ratio": LARGEST},
-    "LogisticRegression": {"C": SMALLEST, **_ALPHA, "l1_ratio": LARGEST},
-    "Lars OrthogonalMatchingPursuit": {"n_nonzero_coefs": SMALLEST},
-    "KernelRidge": {"degree": SMALLEST, **_ALPHA, "gamma": SMALLEST},
-    "SVC SVR LinearSVC LinearSVR": {
-        "degree": SMALLEST,
-        "C": SMALLEST,
-        "gamma": SMALLEST,
-        "epsilon": LARGEST,
-    },
-    "NuSVC": {"degree": SMALLEST, "nu": LARGEST, "gamma": SMALLEST},
-    "NuSVR": {"degree": SMALLEST, "C": SMALLEST, "nu": SMALLEST, "gamma": SMALLEST},
-    "KNeighborsClassifier KNeighborsRegressor KNNImputer": {"n_neighbors": LARGEST},
-    "RadiusNeighborsClassifier RadiusNeighborsRegressor": {"radius": LARGEST},
-    "NearestCentroid": {"shrink_threshold": LARGEST},
-    "KernelDensity": {"bandwidth": LARGEST},
-    "GaussianNB": {"var_smoothing": LARGEST},
-    "LinearDiscriminantAnalysis ShrunkCovariance": {"shrinkage": LARGEST},
-    "QuadraticDiscriminantAnalysis": {"reg_param": LARGEST},
+    "QuantileRegressor BernoulliNB CategoricalNB ComplementNB MultinomialNB "
+    "GaussianProcessRegressor GraphicalLasso": _larger("alpha"),
+    "ElasticNet MultiTaskElasticNet PoissonRegressor GammaRegressor TweedieRegressor "
+    "SGDClassifier SGDRegressor Perceptron": _ELASTIC_NET,
+    "LogisticRegression": _smaller("C") | _ELASTIC_NET,
+    "PassiveAggressiveClassifier PassiveAggressiveRegressor": _smaller("C"),
+    "ARDRegression": _smaller("threshold_lambda"),
+    "Lars OrthogonalMatchingPursuit": _smaller("n_nonzero_coefs"),
+    "KernelRidge": _smaller("degree") | _larger("alpha") | _smaller("gamma"),
+    "SVC SVR LinearSVC LinearSVR": _smaller("degree C gamma") | _larger("epsilon"),
+    "NuSVC": _smaller("degree") | _larger("nu") | _smaller("gamma"),
+    "NuSVR": _smaller("degree C nu gamma"),
+    "OneClassSVM": _smaller("degree gamma"),
+    "KNeighborsClassifier KNeighborsRegressor KNNImputer": _larger("n_neighbors"),
+    "RadiusNeighborsClassifier RadiusNeighborsRegressor": _larger("radius"),
+    "LabelPropagation LabelSpreading": _larger("n_neighbors") | _smaller("gamma"),
+    "NearestCentroid": _larger("shrink_threshold"),
+    "KernelDensity": _larger("bandwidth"),
+    "GaussianNB": _larger("var_smoothing"),
+    "LinearDiscriminantAnalysis": _larger("shrinkage") | _smaller("n_components"),
+    "QuadraticDiscriminantAnalysis ShrunkCovariance": _larger("reg_param shrinkage"),
     "DecisionTreeClassifier DecisionTreeRegressor": _TREE,
     "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier "
-    "ExtraTreesRegressor BaggingClassifier BaggingRegressor": {
-        **_TREE,
-        "n_estimators": SMALLEST,
-    },
+    "ExtraTreesRegressor BaggingClassifier BaggingRegressor RandomTreesEmbedding "
+    "IsolationForest": _FOREST,
     "GradientBoostingClassifier GradientBoostingRegressor AdaBoostClassifier "
-    "AdaBoostRegressor": {**_BOOSTED, **_TREE},
-    "HistGradientBoostingClassifier HistGradientBoostingRegressor": {
-        "max_iter": SMALLEST,
-        "learning_rate": SMALLEST,
-        **_TREE,
-        "l2_regularization": LARGEST,
-    },
-    # With the names that their native interfaces have for the same things.
-    "LGBMModel XGBModel": {
-        **_BOOSTED,
-        "eta": SMALLEST,
-        **dict.fromkeys(["max_depth", "num_leaves", "max_leaves"], SMALLEST),
-        **dict.fromkeys(["min_child_samples", "min_data_in_leaf"], LARGEST),
-        **dict.fromkeys(["min_child_weight", "min_sum_hessian_in_leaf"], LARGEST),
-        **dict.fromkeys(["gamma", "min_split_loss"], LARGEST),
-        **dict.fromkeys(["min_split_gain", "min_gain_to_split"], LARGEST),
-        **dict.fromkeys(["reg_alpha", "lambda_l1", "alpha"], LARGEST),
-        **dict.fromkeys(["reg_lambda", "lambda_l2", "lambda"], LARGEST),
-        "path_smooth": LARGEST,
-        **dict.fromkeys(["max_delta_step", "max_bin"], SMALLEST),
-        **dict.fromkeys(["colsample_bytree", "feature_fraction"], SMALLEST),
-        **dict.fromkeys(["colsample_bylevel", "colsample_bynode"], SMALLEST),
-        **dict.fromkeys(["subsample", "bagging_fraction"], SMALLEST),
-    },
+    "AdaBoostRegressor": _BOOSTED,
+    "HistGradientBoostingClassifier HistGradientBoostingRegressor": (
+        _smaller("max_iter learning_rate")
+        | _TREE
+        | _larger("l2_regularization")
+        | _smaller("max_bins")
+    ),
+    "MLPClassifier MLPRegressor": _smaller("hidden_layer_sizes") | _larger("alpha"),
+    "PCA IncrementalPCA TruncatedSVD FactorAnalysis FastICA NMF MiniBatchNMF "
+    "LatentDirichletAllocation PLSRegression PLSCanonical PLSSVD CCA GaussianMixture "
+    "BayesianGaussianMixture SkewedChi2Sampler BernoulliRBM GaussianRandomProjection "
+    "SparseRandomProjection NeighborhoodComponentsAnalysis Isomap "
+    "LocallyLinearEmbedding": _smaller("n_components"),
+    "KernelPCA Nystroem RBFSampler PolynomialCountSketch": (
+        _smaller("n_components degree gamma")
+    ),
+    "SparsePCA MiniBatchSparsePCA DictionaryLearning MiniBatchDictionaryLearning": (
+        _smaller("n_components") | _larger("alpha")
+    ),
+    "KMeans MiniBatchKMeans BisectingKMeans FeatureAgglomeration "
+    "AgglomerativeClustering SpectralClustering Birch": _smaller("n_clusters"),
+    "PolynomialFeatures LegendreFeatures": _smaller("degree"),
+    "SplineTransformer": _smaller("n_knots degree"),
+    "KBinsDiscretizer": _smaller("n_bins"),
+    "OneHotEncoder OrdinalEncoder": (
+        _smaller("max_categories") | _larger("min_frequency")
+    ),
+    "TargetEncoder": _larger("smooth"),
+    "SelectKBest": _smaller("k"),
+    "SelectPercentile": _smaller("percentile"),
+    "SelectFpr SelectFdr SelectFwe": _smaller("alpha"),
+    "GenericUnivariateSelect": _smaller("param"),
+    "VarianceThreshold": _larger("threshold"),
+    "SelectFromModel": _smaller("max_features") | _larger("threshold"),
+    "RFE SequentialFeatureSelector": _smaller("n_features_to_select"),
+    "CountVectorizer": (
+        _smaller("ngram_range max_features") | _larger("min_df") | _smaller("max_df")
+    ),
+    "HashingVectorizer FeatureHasher": _smaller("ngram_range n_features"),
+    # The boosters have several names for one parameter. LightGBM's alpha is a quantile
+    # or Huber's threshold, where XGBoost's is a penalty.
+    "LGBMModel": (
+        _smaller("n_estimators num_iterations num_iteration n_iter max_iter nrounds")
+        | _smaller("num_tree num_trees num_round num_rounds num_boost_round")
+        | _smaller("learning_rate eta shrinkage_rate max_depth")
+        | _smaller("num_leaves num_leaf max_leaves max_leaf max_leaf_nodes")
+        | _larger("min_child_samples min_data_in_leaf min_data_per_leaf min_data")
+        | _larger("min_samples_leaf min_child_weight min_hessian min_sum_hessian")
+        | _larger("min_sum_hessian_in_leaf min_sum_hessian_per_leaf")
+        | _larger("min_split_gain min_gain_to_split")
+        | _larger("reg_alpha lambda_l1 l1_regularization")
+        | _larger("reg_lambda lambda_l2 lambda l2_regularization path_smooth")
+        | _smaller("max_delta_step max_leaf_output max_tree_output max_bin max_bins")
+        | _smaller("colsample_bytree feature_fraction sub_feature")
+        | _smaller("colsample_bynode feature_fraction_bynode sub_feature_bynode")
+        | _smaller("subsample bagging_fraction bagging sub_row")
+        | _larger("linear_lambda cat_l2 cat_smooth min_data_per_group min_data_in_bin")
+    ),
+    "XGBModel": (
+        _smaller("n_estimators learning_rate eta max_depth max_leaves")
+        | _larger("min_child_weight gamma min_split_loss")
+        | _larger("reg_alpha alpha reg_lambda lambda")
+        | _smaller("max_delta_step max_bin")
+        | _smaller("colsample_bytree colsample_bylevel colsample_bynode subsample")
+    ),
+    "CatBoost": (
+        _smaller("iterations n_estimators num_boost_round num_trees learning_rate eta")
+        | _smaller("depth max_depth max_leaves num_leaves")
+        | _larger("min_data_in_leaf min_child_samples l2_leaf_reg reg_lambda")
+        | _larger("model_size_reg")
+        | _smaller("border_count max_bin max_ctr_complexity")
+        | _smaller("rsm colsample_bylevel subsample")
+    ),
     # From scikit-survival. The alpha of its SVMs weights the loss, as C does elsewhere.
-    "CoxPHSurvivalAnalysis": _ALPHA,
-    "CoxnetSurvivalAnalysis": {"alphas": LARGEST, "l1_ratio": LARGEST},
-    "FastSurvivalSVM FastKernelSurvivalSVM": {"alpha": SMALLEST, "gamma": SMALLEST},
-    "SurvivalTree RandomSurvivalForest ExtraSurvivalTrees": {
-        **_TREE,
-        "n_estimators": SMALLEST,
-    },
-    "GradientBoostingSurvivalAnalysis ComponentwiseGradientBoostingSurvivalAnalysis": {
-        **_BOOSTED,
-        **_TREE,
-    },
-    "MLPClassifier MLPRegressor": {"hidden_layer_sizes": SMALLEST, **_ALPHA},
-    "PCA IncrementalPCA KernelPCA SparsePCA TruncatedSVD FactorAnalysis FastICA NMF "
-    "LatentDirichletAllocation PLSRegression PLSCanonical CCA GaussianMixture "
-    "BayesianGaussianMixture Nystroem RBFSampler": _COMPONENTS,
-    "KMeans MiniBatchKMeans BisectingKMeans FeatureAgglomeration": {
-        "n_clusters": SMALLEST
-    },
-    "PolynomialFeatures LegendreFeatures": {"degree": SMALLEST},
-    "SplineTransformer": {"n_knots": SMALLEST, "degree": SMALLEST},
-    "KBinsDiscretizer": {"n_bins": SMALLEST},
-    "SelectKBest": {"k": SMALLEST},
-    "SelectPercentile": {"percentile": SMALLEST},
-    "SelectFpr SelectFdr SelectFwe": {"alpha": SMALLEST},
-    "VarianceThreshold": {"threshold": LARGEST},
-    "SelectFromModel": {"max_features": SMALLEST, "threshold": LARGEST},
-    "RFE SequentialFeatureSelector": {"n_features_to_select": SMALLEST},
-    "CountVectorizer": {
-        "ngram_range": SMALLEST,
-        "max_features": SMALLEST,
-        "min_df": LARGEST,
-    },
+    "CoxPHSurvivalAnalysis": _larger("alpha"),
+    "CoxnetSurvivalAnalysis": _larger("alphas l1_ratio alpha_min_ratio"),
+    "FastSurvivalSVM FastKernelSurvivalSVM MinlipSurvivalAnalysis NaiveSurvivalSVM": (
+        _smaller("alpha gamma degree")
+    ),
+    "SurvivalTree RandomSurvivalForest ExtraSurvivalTrees": _FOREST,
+    "GradientBoostingSurvivalAnalysis "
+    "ComponentwiseGradientBoostingSurvivalAnalysis": _BOOSTED,
 }
 _BY_NAME = {name: table for key, table in _DIRECTIONS.items() for name in key.split()}
+
+# In these packages, a parameter that is not listed above has no order.
+_KNOWN_PACKAGES = frozenset(
+    {"catboost", "imblearn", "lightgbm", "skcv_extra", "sklearn", "sksurv", "xgboost"}
+)
+# Nor do these, whoever has them.
+_NEVER_ORDERED = frozenset(
+    {"n_jobs", "random_seed", "random_state", "seed", "tol", "verbose"}
+)
 
 # These read an integer as a count and a float as a share, which do not compare.
 COUNT_OR_SHARE = frozenset(
     {
+        "max_df",
         "max_features",
+        "max_samples",
         "min_df",
+        "min_frequency",
         "min_samples_leaf",
         "min_samples_split",
         "n_components",
         "n_features_to_select",
     }
 )
-# For these, None does not mean "unlimited" but "off" or "choose for me".
-NONE_IS_NO_SIZE = frozenset({"gamma", "n_features_to_select", "n_nonzero_coefs"})
+# For these, None does not mean "unlimited" or "off", but "choose for me".
+NONE_IS_NO_SIZE = frozenset(
+    {"gamma", "n_features_to_select", "n_nonzero_coefs", "threshold"}
+)
 # LightGBM and XGBoost write "no limit" for these as 0 or -1.
-_ZERO_IS_UNLIMITED = frozenset({"max_delta_step", "max_depth", "max_leaves"})
-# XGBoost's estimators write its documented defaults as None.
-_XGBOOST_DEFAULTS = {
-    "n_estimators": 100,
-    "learning_rate": 0.3,
-    "max_depth": 6,
-    "max_bin": 256,
-    **dict.fromkeys(["gamma", "max_delta_step", "max_leaves", "reg_alpha"], 0),
-    **dict.fromkeys(["min_child_weight", "reg_lambda", "subsample"], 1),
-    **dict.fromkeys(["colsample_bylevel", "colsample_bynode", "colsample_bytree"], 1),
+_ZERO_IS_UNLIMITED = frozenset(
+    {"max_delta_step", "max_depth", "max_leaf_output", "max_leaves", "max_tree_output"}
+)
+# To the boosters, None stands for the default.
+_DEFAULTS: Mapping[str, Mapping[str, float]] = {
+    "LGBMModel": {
+        "n_estimators": 100,
+        "learning_rate": 0.1,
+        "num_leaves": 31,
+        "min_child_samples": 20,
+        "min_child_weight": 0.001,
+        "max_bin": 255,
+        **dict.fromkeys(["min_split_gain", "reg_alpha", "reg_lambda"], 0),
+        **dict.fromkeys(["colsample_bytree", "subsample"], 1),
+    },
+    "XGBModel": {
+        "n_estimators": 100,
+        "max_depth": 6,
+        "max_bin": 256,
+        **dict.fromkeys(["learning_rate", "eta"], 0.3),
+        **dict.fromkeys(["gamma", "min_split_loss", "reg_alpha", "alpha"], 0),
+        **dict.fromkeys(["max_delta_step", "max_leaves"], 0),
+        **dict.fromkeys(["min_child_weight", "reg_lambda", "lambda", "subsample"], 1),
+        **dict.fromkeys(["colsample_bylevel", "colsample_bynode"], 1),
+        "colsample_bytree": 1,
+    },
+    "CatBoost": {
+        **dict.fromkeys(["iterations", "n_estimators"], 1000),
+        **dict.fromkeys(["depth", "max_depth"], 6),
+        **dict.fromkeys(["l2_leaf_reg", "reg_lambda"], 3),
+    },
 }
 
 
 def meaning_of(cls: type, parameter: str, value: Any) -> Any:
-    """Return the size that a booster's value stands for. Others are left as is."""
+    """Return the size that a value stands for. Most stand for themselves."""
     names = {base.__name__ for base in cls.__mro__}
-    if "XGBModel" in names and value is None:
-        value = _XGBOOST_DEFAULTS.get(parameter)
+    if value is None and (boosters := names & _DEFAULTS.keys()):
+        value = _DEFAULTS[boosters.pop()].get(parameter)
+    if parameter == "degree" and isinstance(value, tuple | list) and value:
+        return value[-1]  # the lowest and the highest degree
     is_limit = names & {"LGBMModel", "XGBModel"} and parameter in _ZERO_IS_UNLIMITED
     return inf if is_limit and isinstance(value, Real) and value <= 0 else value
 
@@ -156,3 +223,20 @@ def directions_of(cls: type) -> Mapping[str, str]:
     return next(
         (_BY_NAME[c.__name__] for c in cls.__mro__ if c.__name__ in _BY_NAME), {}
     )
+
+
+def is_known(cls: type, parameter: str) -> bool:
+    """Return whether we know the order of a parameter, or that it has none."""
+    if parameter in _NEVER_ORDERED or parameter in directions_of(cls):
+        return True
+    # A subclass may add parameters. This one belongs to the oldest class that takes it
+    # or, if it goes to **kwargs, to the newest that has a constructor.
+    takers = [base for base in cls.__mro__ if parameter in _own_parameters(base)]
+    makers = [base for base in cls.__mro__ if _own_parameters(base)]
+    owner = takers[-1] if takers else next(iter(makers), cls)
+    return owner.__module__.partition(".")[0] in _KNOWN_PACKAGES
+
+
+def _own_parameters(cls: type) -> Mapping[str, Any]:
+    constructor = vars(cls).get("__init__")
+    return signature(constructor).parameters if isfunction(constructor) else {}

@@ -15,6 +15,7 @@ from ._directions import (
     NONE_IS_NO_SIZE,
     SMALLEST,
     directions_of,
+    is_known,
     meaning_of,
 )
 from ._units import Floats
@@ -33,9 +34,9 @@ class Simplicity:
 
     candidates: Sequence[Mapping[str, Any]]
     criteria: Sequence[_Ranks]
-    # Under "auto": the simpler end of each parameter that it uses, and the other varied
-    # ones.
+    # Under "auto": the simpler end of each parameter that it uses.
     used: Mapping[str, str] = field(default_factory=dict)
+    # If it uses none: the varied numbers that may have an order that we do not know.
     ignored: Sequence[str] = ()
 
     @classmethod
@@ -49,26 +50,15 @@ class Simplicity:
         grid = _Grid(estimator, candidates)
         if isinstance(simplest, Mapping):
             return cls(candidates, [grid.given(*item) for item in simplest.items()])
-        known, varied = grid.known(), grid.varied()
-        if not known and varied:
-            raise ValueError(
-                f"It is not known which values of {', '.join(varied)} give the simpler "
-                f"model. Say so, as in simplest={{{varied[0]!r}: 'smallest'}} or "
-                "'largest'; pass a function of the parameters that sorts the simplest "
-                "first; or set n_std_errors=0 to take the top candidate."
-            )
+        known = grid.known()
         used = {name: direction for name, direction, _ in known}
-        # Between kinds of model the score decides, and the rule simplifies the best
-        # kind.
-        ignored = [
-            name
-            for name in varied
-            if not any(f"{other}__".startswith(f"{name}__") for other in used)
-        ]
+        ignored = [] if known else grid.unknown_numbers()
         return cls(candidates, [ranks for _, _, ranks in known], used, ignored)
 
     def simplest(self, pool: list[int], means: Floats) -> int:
         """Return the simplest of `pool`, and of equally simple ones the best."""
+        if not self.criteria:
+            return max(sorted(pool), key=means.__getitem__)  # as in GridSearchCV
         for ranks in self.criteria:
             # A criterion cannot compare a candidate that lacks it, such as another
             # kind of model, so the best one so far decides which side goes on.
@@ -114,13 +104,22 @@ class _Grid:
             value = params.get("__".join(path), children.get(part, _ABSENT))
         return value, owner, place[:-1]
 
-    def varied(self) -> list[str]:
-        """Return the parameters that differ between the candidates that have them."""
-        return [name for name in self.names if len(self._values(name)) > 1]
+    def unknown_numbers(self) -> list[str]:
+        """Return the parameters of unknown classes that vary and take numbers."""
+        return [name for name in self.names if self._is_unknown_number(name)]
 
-    def _values(self, name: str) -> set[str]:
-        values = (self.find(name, params)[0] for params in self.candidates)
-        return {repr(value) for value in values if value is not _ABSENT}
+    def _is_unknown_number(self, name: str) -> bool:
+        values_by_class: dict[type, list[Any]] = {}
+        for params in self.candidates:
+            value, owner, _ = self.find(name, params)
+            if value is not _ABSENT and owner is not _ABSENT:
+                values_by_class.setdefault(type(owner), []).append(value)
+        return any(
+            any(isinstance(v, Real) and not isinstance(v, bool) for v in values)
+            and not is_known(cls, name.rpartition("__")[2])
+            and len(set(map(repr, values))) > 1
+            for cls, values in values_by_class.items()
+        )
 
     def given(self, name: str, direction: str) -> _Ranks:
         if direction not in (SMALLEST, LARGEST):

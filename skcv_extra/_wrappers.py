@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
 from ._sklearn_compat import Estimator
@@ -26,6 +27,8 @@ _KEEP_THE_ROWS = {
     "VotingRegressor",
 }
 _CANDIDATE_PARAMETERS = ("param_grid", "param_distributions", "search_spaces")
+# Their wrappers fit a copy for each class or output, on a target of its own.
+_ONE_COPY_A_TARGET = ("sklearn.multiclass", "sklearn.multioutput")
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,49 @@ def _scores_as_a_pipeline(pipeline: Pipeline) -> bool:
     owner = next(cls for cls in type(pipeline).__mro__ if "score" in vars(cls))
     # imbalanced-learn's differs only in skipping the samplers, as its predict does.
     return owner is Pipeline or owner.__module__ == "imblearn.pipeline"
+
+
+def tunes_threshold(estimator: Estimator) -> bool:
+    return isinstance(estimator, TunedThresholdClassifierCV)
+
+
+def find_tuner(estimator: Estimator) -> Estimator:
+    """Return the outermost search or threshold tuner that a model predicts through."""
+    while estimator is not None:
+        estimator = final_step(estimator)
+        if is_search(estimator) or tunes_threshold(estimator):
+            return estimator
+        estimator = _wrapped_model(estimator)
+    return None
+
+
+def _wrapped_model(wrapper: Estimator) -> Estimator:
+    """Return the one model in a wrapper, if both are fitted to the same target."""
+    if type(wrapper).__module__ in _ONE_COPY_A_TARGET or _is_frozen(wrapper):
+        return None
+    given = children(wrapper).values()
+    models = [v for v in given if hasattr(v, "fit") and hasattr(v, "predict")]
+    return models[0] if len(models) == 1 and not isinstance(models[0], type) else None
+
+
+def choices_in(model: Estimator) -> list[dict[str, Any]]:
+    """Return the parameters and the threshold that a fitted model chose.
+
+    A wrapper may fit several copies of a search, as calibration does. Each has its own
+    entry.
+    """
+    model = final_step(model)
+    own = dict(getattr(model, "best_params_", {}))
+    if tunes_threshold(model):
+        own["threshold"] = float(model.best_threshold_)
+    if hasattr(model, "best_params_"):
+        inner = [getattr(model, "best_estimator_", None)]
+        inner = [best for best in inner if find_tuner(best) is not None]
+    else:
+        inner = [c for c in fitted_children(model) if hasattr(c, "predict")]
+        if len(inner) > 1 and find_tuner(model) is None:
+            inner = []
+    return [chosen | own for child in inner for chosen in choices_in(child)] or [own]
 
 
 def fitted_children(model: Estimator) -> list[Estimator]:

@@ -6,7 +6,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._sklearn_compat import Column, Estimator, Table
-from .._wrappers import is_search
+from .._tuning._outer_scoring import scoring_behind_wrappers
+from .._wrappers import find_tuner, is_search
 
 
 def _owner(model: Estimator, method: str) -> Estimator:
@@ -201,4 +202,10 @@ class FinalModelMixin:
         float
             The score.
         """
-        return float(self._final("score")(X, y, **params))
+        score = self._final("score")
+        if found := scoring_behind_wrappers(self.estimator_):
+            scorers, refit = found[1], find_tuner(self.estimator_).refit
+            scorer = scorers[refit if refit in scorers else "score"]
+            value = scorer(self.estimator_, X, y, **params)
+            return float(value[refit] if isinstance(value, dict) else value)
+        return float(score(X, y, **params))

@@ -35,6 +35,7 @@ from .._summaries import (
     parameter_shares,
     result_of,
 )
+from .._summaries._stability import usual_choice
 from .._tuning import (
     REFIT_ON,
     OuterLoop,
@@ -51,7 +52,7 @@ from .._tuning import (
     unbound,
 )
 from .._warnings import each_warning_once
-from .._wrappers import fitted_search
+from .._wrappers import choices_in, fitted_search
 from ._final_model import FinalModelMixin
 
 _OWNER = "NestedCV"
@@ -76,7 +77,8 @@ class NestedCV(
         The outer loop. None means 5 folds: stratified for a classifier, and grouped if
         `fit` is given `groups`.
     scoring : str, callable, list or dict, default=None
-        The outer metric or metrics. None means the search's.
+        The outer metric or metrics. None means that of the search, or of a
+        `TunedThresholdClassifierCV`, also behind a wrapper.
     aggregate : {"auto", "mean", "pooled"}, default="auto"
         As for :func:`cross_evaluate`.
     refit : bool, default=True
@@ -107,7 +109,8 @@ class NestedCV(
     outer_scores_ : ndarray of shape (n_splits,), None or dict
         The score of each outer split. None if the predictions were pooled.
     outer_params_ : list of dicts
-        The parameters that each outer split chose.
+        The parameters that each outer split chose, with any tuned `threshold`. Where a
+        wrapper fits several copies of the search, their most common choice.
     outer_estimators_ : list of estimators
         The search as fitted on each outer training set.
     result_ : CVResult
@@ -129,7 +132,7 @@ class NestedCV(
     estimator_ : estimator
         The search repeated on all rows, if `refit` is set.
     best_params_ : dict
-        Its choice.
+        Its `best_params_`. Without a single search, as in `outer_params_`.
     best_estimator_ : estimator
         Its chosen model.
     classes_ : ndarray of shape (n_classes,)
@@ -314,14 +317,14 @@ class NestedCV(
         )
 
     def _record(self, result: CVResult, searched: Searched, splits: Splits) -> None:
-        searches = map(fitted_search, searched.outer)
+        choices = [choices_in(model) for model in searched.outer]
         self.result_ = result
         self.estimate_ = result.estimate
         self.outer_scores_ = result.scores
         self.outer_estimators_ = searched.outer
-        self.outer_params_ = [getattr(s, "best_params_", {}) for s in searches]
+        self.outer_params_ = list(map(usual_choice, choices))
         self.inner_outer_gap_ = inner_outer_gap(searched.outer, result)
-        self.param_stability_ = parameter_shares(self.outer_params_)
+        self.param_stability_ = parameter_shares([c for own in choices for c in own])
         self.feature_stability_ = None
         if not splits.rows.pairwise:
             self.feature_stability_ = feature_shares(searched.outer, splits.rows.X)
@@ -332,7 +335,10 @@ class NestedCV(
 
     def _keep(self, final: Estimator, splits: Splits, rows: Rows) -> None:
         self.estimator_ = final
-        self._final_facts = final_facts(fitted_search(final), rows)
+        choices = choices_in(final)
+        self._final_facts = final_facts(choices, rows)
+        if any(choices):
+            self.best_params_ = usual_choice(choices)
         for name in "best_params_", "best_estimator_":
             if hasattr(search := fitted_search(final), name):
                 setattr(self, name, getattr(search, name))

@@ -29,6 +29,7 @@ from .._tuning import OuterLoop, RuleSearch, outer_scoring
 from .._wrappers import Part, is_search, parts
 from ._call_text import arguments_of, call_text, grid_text, value_text
 from ._prediction_table import groups_and_times
+from ._stability import usual_choice
 
 Facts = dict[str, Any]
 
@@ -276,9 +277,9 @@ def _versions(model: Estimator) -> dict[str, str]:
     return versions | {"Python": platform.python_version()}
 
 
-def final_facts(search: Estimator, rows: Rows) -> Facts:
-    """Return the facts of a final model. `search` is None if it holds none."""
-    chosen = getattr(search, "best_params_", {})
+def final_facts(choices: list[dict[str, Any]], rows: Rows) -> Facts:
+    """Return the facts of a final model, given what each search in it chose."""
+    chosen = usual_choice(choices)
     return {
         "n_rows": rows.n_rows,
         "chosen": [f"{name}={value_text(value)}" for name, value in chosen.items()],

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,14 @@ _Sources = list[frozenset[int]]
 # Input names that cannot be mistaken for a part of a category or a word.
 _MARKED = re.compile("\0([0-9]+)\0")
 _PREDICTING = ("predict", "predict_proba", "decision_function")
+
+
+def usual_choice(chosen: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Return the most common of some sets of parameters."""
+    if len(chosen) == 1:
+        return chosen[0]
+    texts = [repr(sorted(params.items())) for params in chosen]
+    return chosen[texts.index(mode(texts))]
 
 
 def parameter_shares(chosen: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -35,13 +35,18 @@ class Predictions:
 
     @classmethod
     def of(cls, model: Any, responses: Mapping[str, Any]) -> Self:
-        """Wrap what one fitted model returned."""
+        """Wrap what one fitted model returned, with its classes in sorted order."""
         kind = tags_of(model).estimator_type
         classes = getattr(model, "classes_", None) if kind == "classifier" else None
+        if isinstance(classes, list | tuple) and all(map(np.isscalar, classes)):
+            classes = np.asarray(classes)
         proba = responses.get("predict_proba")
         if isinstance(proba, list) and classes is not None and _is_multilabel(classes):
             responses = {**responses, "predict_proba": _by_label(proba, classes)}
             classes = [np.array([0, 1], dtype=own.dtype) for own in classes]
+        if (order := class_order(classes)) is not None:
+            responses = {m: _in_order(m, r, order) for m, r in responses.items()}
+            classes = np.asarray(classes)[order]
         stacked = {
             method: values[None]
             if isinstance(values, np.ndarray) and values.ndim
@@ -116,6 +121,28 @@ class Predictions:
         return any(values[0] is error for values in self.responses.values())
 
 
+def class_order(classes: Any) -> NDArray[np.intp] | None:
+    """Return what sorts a model's `classes_`, or None if there is nothing to sort.
+
+    Metrics take the columns for the sorted classes. CatBoost puts "7" before "10".
+    """
+    if not np.iterable(classes) or not all(map(np.isscalar, classes)):
+        return None
+    order = np.argsort(np.asarray(classes))
+    return order if (np.diff(order) < 0).any() else None
+
+
+def _in_order(method: str, response: Any, order: NDArray[np.intp]) -> Any:
+    if method == "predict" or not isinstance(response, np.ndarray):
+        return response
+    if response.shape[1:] == order.shape:
+        return response[:, order]
+    if len(order) > 2:
+        return response
+    # One column speaks for the second class, which is now the first.
+    return 1 - response if method == "predict_proba" else -response
+
+
 def _not_by_class(method: str, is_by_pair: bool) -> ValueError:
     remedy = "decision_function_shape='ovr'" if is_by_pair else "stratified folds"
     return ValueError(
@@ -142,4 +169,4 @@ def _is_multilabel(classes: Any) -> bool:
 def _by_label(proba: list[NDArray[Any]], classes: list[NDArray[Any]]) -> NDArray[Any]:
     """Return each label's probability, which is 0 if no training row had it."""
     pairs = zip(proba, classes, strict=True)
-    return np.column_stack([p[:, len(own) - 1] * bool(own[-1]) for p, own in pairs])
+    return np.column_stack([p[:, own.argmax()] * bool(own.max()) for p, own in pairs])

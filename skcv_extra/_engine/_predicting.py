@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 from time import perf_counter
+from typing import Any
 
 from .._data import Notes, Positions, Predictions
-from .._metrics import ScoreTables, request_for, score_model, score_split
+from .._metrics import (
+    NoResponseError,
+    ScoreTables,
+    request_for,
+    score_model,
+    score_split,
+)
 from .._sklearn_compat import Estimator, Table
 from ._candidates import Candidate
 from ._responses import responses_of
@@ -23,6 +30,18 @@ def raw_rows(
 ) -> Table:
     columns = target.splits.train(split) if candidate.pairwise else None
     return target.splits.rows.X_at(rows, columns)
+
+
+def _one_a_row(method: str, response: Any, n_rows: int) -> Any:
+    """Put an error in place of a response that cannot be matched to the rows."""
+    shape = getattr(response, "shape", ())
+    if not shape or shape[0] == n_rows:
+        return response
+    return NoResponseError(
+        f"{method} returned {shape[0]:,} rows for the {n_rows:,} that it was given, so "
+        "they cannot be matched to y. Drop or fill incomplete rows beforehand, or "
+        "leave scoring out if the model's own score drops them from y too."
+    )
 
 
 def score_fitted(
@@ -47,6 +66,7 @@ def score_fitted(
     predictions = []
     for rows, X in zip(scored_rows(target, split, settings), queries, strict=True):
         responses = responses_of(model, methods, X, copy_X=copy_X, share=share)
+        responses = {m: _one_a_row(m, r, len(rows)) for m, r in responses.items()}
         predictions.append(Predictions.of(model, responses))
         scores = score_split(
             target.metrics, predictions[-1], 1, rows, split, notes, training=bool(sides)

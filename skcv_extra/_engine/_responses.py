@@ -25,7 +25,9 @@ def _response(model: Estimator, method: str, X: Table) -> Any:
         response = getattr(model, method)(X)
     except Exception as error:  # it concerns only the scorers that use this method
         return error
-    return np.asarray(response) if hasattr(response, "__array__") else response
+    is_flat = isinstance(response, list) and all(map(np.isscalar, response))
+    is_array = is_flat or hasattr(response, "__array__")
+    return np.asarray(response) if is_array else response
 
 
 def _remembering(model: Estimator) -> Estimator:

@@ -19,10 +19,16 @@ from ._work import Outcome, Settings, Target
 # More distinct tracebacks than this are not read by anyone.
 _ERRORS_SHOWN = 5
 _SPLITS_LISTED = 8
+# A search needs up to 40 bytes for each score or prediction that it holds.
+_MAX_NUMBERS = 100_000_000
 
 
 class NoScoreError(ValueError, TypeError):
     """No candidate could be scored. Input of the wrong type is a common cause."""
+
+
+class TooLargeError(ValueError):
+    """The job is past a limit, whoever runs it."""
 
 
 def list_splits(splits: Positions, n_splits: int) -> str:
@@ -41,6 +47,7 @@ class Scores:
         self.candidates, self.target, self.settings = candidates, target, settings
         self.splits, self.rows = target.splits, target.splits.rows
         self.shape = len(candidates), len(self.splits)
+        _check_size(len(candidates), target)
         # The cells that the evaluator is to fill, and those that it has filled.
         self.wanted = np.zeros(self.shape, dtype=bool)
         self.done = np.zeros(self.shape, dtype=bool)
@@ -262,6 +269,31 @@ class Scores:
                 "from refits and are right. This is a fault in skcv_extra: please "
                 "report it."
             )
+
+
+def _check_size(n_candidates: int, target: Target) -> None:
+    """Refuse tables that would not fit in memory. One model's always do."""
+    splits, rows = target.splits, target.splits.rows
+    if n_candidates < 2:
+        return
+    fewer = "Use fewer candidates, as in OneStdErrorRandomizedSearchCV"
+    if (n_scores := n_candidates * len(splits)) > _MAX_NUMBERS:
+        raise TooLargeError(
+            f"{n_candidates:,} candidates on {len(splits):,} splits make {n_scores:,} "
+            f"scores, and the limit is {_MAX_NUMBERS:,}. {fewer}, or fewer splits, as "
+            "with cv=10."
+        )
+    if not target.keeps_predictions:
+        return
+    width = 1 if rows.target is None else rows.target.size // rows.n_rows
+    if any(metric.reads_classes for metric in target.metrics) and rows.labels:
+        width = len(rows.labels[0])
+    if (n_kept := n_candidates * len(splits.test_rows) * width) > _MAX_NUMBERS:
+        raise TooLargeError(
+            f"The search would keep {n_kept:,} predictions of its {n_candidates:,} "
+            f"candidates, and the limit is {_MAX_NUMBERS:,}. {fewer}. Or keep none: "
+            "use several splits and aggregate='mean', without race or correct_bias."
+        )
 
 
 def _commonest(errors: Counter[str]) -> list[tuple[str, int]]:

@@ -1,10 +1,17 @@
 """From held-out predictions to scores."""
 
-from ._aggregation import AGGREGATES, UNITS, constant_sets, metrics_for
+from ._aggregation import (
+    AGGREGATES,
+    UNITS,
+    constant_sets,
+    metrics_for,
+    needs_two_targets,
+)
 from ._catalog import Compares, Form
 from ._failures import remedy_for, tolerate_failure
-from ._metric import Metric
+from ._metric import Metric, NoResponseError, with_sorted_classes
 from ._probe import form_of
+from ._rates import check_negative
 from ._scorers import (
     METRIC_NAMES,
     SCORING_CONSTRAINT,
@@ -36,13 +43,16 @@ __all__ = [
     "Form",
     "LeaveOneOutScoring",
     "Metric",
+    "NoResponseError",
     "ScoreTables",
     "asks_leave_one_out",
+    "check_negative",
     "constant_sets",
     "describe_scorer",
     "form_of",
     "is_several",
     "metrics_for",
+    "needs_two_targets",
     "plain_scorers",
     "remedy_for",
     "request_for",
@@ -54,5 +64,6 @@ __all__ = [
     "shortcuts_asked",
     "sklearn_scoring",
     "tolerate_failure",
+    "with_sorted_classes",
     "without_the_model",
 ]

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.metrics import f1_score, precision_score, recall_score
 
 from .._data import Positions, Rows, Splits
-from .._sklearn_compat import Scorer
+from .._sklearn_compat import Scorer, is_metric
 from ._catalog import Compares, Form
 from ._groups import check_groups
 from ._metric import Metric
 from ._probe import form_of
+from ._rates import npv, specificity
 
 AGGREGATES = ("auto", "mean", "pooled")
 UNITS = ("row", "group")
@@ -24,6 +26,9 @@ _SAME_TARGET = 1e-14
 _SMALL_TEST_SET = 30
 # Past this ratio of test sizes, a plain mean of the splits lets a few rows decide.
 _UNEQUAL_SIZES = 2
+# These can be defined on one class, as the recall of ill patients is. Where they are
+# not, scikit-learn says so.
+_RATES = (recall_score, precision_score, f1_score, specificity, npv)
 
 
 def metrics_for(
@@ -118,6 +123,15 @@ def _has_no_mean(
     if splits.time_ordered and compares is Compares.SPREAD:
         return bool(is_constant.all())
     return bool(is_constant.any())
+
+
+def needs_two_targets(metric: Metric) -> bool:
+    """Tell the metrics that give a made-up number on a constant target."""
+    if metric.traits.compares is None or metric.parts is None:
+        return False
+    is_binary = metric.parts.kwargs.get("average", "binary") == "binary"
+    is_rate = any(is_metric(metric.parts.function, rate) for rate in _RATES)
+    return not (is_binary and is_rate)
 
 
 def constant_sets(

@@ -100,6 +100,9 @@ def _means(method: str, values: NDArray[Any], groups: Grouping) -> NDArray[Any]:
 def _labels(predictions: Predictions, groups: Grouping) -> NDArray[Any]:
     """Take the class of the highest mean where the model decides so, else a vote."""
     labels, classes = predictions.responses["predict"], predictions.classes
+    if labels.shape[2:] == (1,):
+        flat = {**predictions.responses, "predict": labels[..., 0]}
+        return _labels(replace(predictions, responses=flat), groups)[..., None]
     voted = _vote(labels, groups)
     if (
         predictions.thresholded
@@ -111,7 +114,10 @@ def _labels(predictions: Predictions, groups: Grouping) -> NDArray[Any]:
         values = predictions.responses.get(method)
         if not isinstance(values, np.ndarray):
             continue
-        values = np.stack([-values, values], axis=-1) if values.ndim == 2 else values
+        if values.shape[2:] in ((), (1,)) and len(classes) == 2:
+            second = values.reshape(labels.shape)
+            first = 1 - second if method == "predict_proba" else -second
+            values = np.stack([first, second], axis=-1)
         is_by_pair = predictions.by_pair and method == "decision_function"
         if values.shape[2:] != classes.shape or (is_by_pair and len(classes) > 2):
             continue

@@ -12,7 +12,15 @@ from sklearn.metrics import make_scorer
 from sklearn.utils.metaestimators import available_if
 
 from .._data import Positions, Predictions, Rows
-from .._sklearn_compat import Params, Scorer, ScorerParts, scorer_parts
+from .._data._predictions import class_order
+from .._sklearn_compat import (
+    Estimator,
+    Params,
+    Scorer,
+    ScorerParts,
+    Table,
+    scorer_parts,
+)
 from ._catalog import Traits, traits_of
 from ._formulas import LOG_LOSS, Floats, RunningSums, Sample, float32_log_loss
 from ._groups import Grouping, averaged
@@ -59,6 +67,17 @@ class StandIn(BaseEstimator):
             return np.where(response == -np.inf, lowest, response)
         # A metric may sort or clip in place, and the next one reads the same array.
         return response.copy() if isinstance(response, np.ndarray) else response
+
+
+def with_sorted_classes(model: Estimator, scorer: Scorer, X: Table) -> Estimator:
+    """Return the model to give a scorer, which would misread unsorted classes."""
+    parts = scorer_parts(scorer)
+    if parts is None or class_order(getattr(model, "classes_", None)) is None:
+        return model
+    if not (method := next((m for m in parts.methods if hasattr(model, m)), None)):
+        return model
+    response = np.asarray(getattr(model, method)(X))
+    return StandIn(Predictions.of(model, {method: response}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +176,8 @@ class Metric:
         response = predictions.first_of(self.methods)
         if not isinstance(response, np.ndarray) or response.shape[1:2] != rows.shape:
             return None
+        if not self.reads_classes and response.shape[2:] == (1,):
+            response = response[..., 0]
         # The log loss clips by the probabilities' type, so it must see that.
         if response.dtype == np.float32 and self.traits.formula is not LOG_LOSS:
             if not self.pooled:
@@ -187,6 +208,12 @@ class Metric:
                 "arrays which can be pooled. Use another metric or model, or "
                 "aggregate='mean'."
             )
+        if self.traits.known and self._reads_pairs(predictions):
+            raise NoResponseError(
+                "The model's decision values are one-versus-one, a column for each "
+                "pair of classes, but the metric reads a column for each class. Set "
+                "decision_function_shape='ovr'."
+            )
         if predictions.estimator_type == "classifier" and predictions.classes is None:
             if self.reads_classes:
                 raise NoResponseError(
@@ -207,6 +234,11 @@ class Metric:
             **kwargs,
         )
         return as_score(self.call(StandIn(predictions), None, rows, scorer))
+
+    def _reads_pairs(self, predictions: Predictions) -> bool:
+        values = predictions.responses.get("decision_function")
+        is_read = predictions.first_of(self.methods) is values
+        return predictions.by_pair and is_read and getattr(values, "ndim", 0) == 3
 
     def _about_classes(self, classes: Any) -> dict[str, Any]:
         """Return what the function would guess wrongly from rows that lack a class."""

@@ -10,6 +10,17 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._sklearn_compat import Column
 
+# The pairs of labels whose first is plainly the negative. 0 and 1 equal False and True.
+_NEGATIVE_FIRST = (
+    [0, 1],
+    [-1, 1],
+    ["0", "1"],
+    ["false", "true"],
+    ["negative", "positive"],
+    ["no", "yes"],
+)
+_BY_NAMED_CLASS = {"specificity": "recall_score", "npv": "precision_score"}
+
 
 def specificity(
     y_true: Column, y_pred: Column, *, labels: Column = None, sample_weight: Any = None
@@ -31,9 +42,22 @@ def npv(
     )
 
 
+def check_negative(name: str, classes: list[Any]) -> None:
+    """Of "cancer" and "healthy", or 1 and 2, the first need not be the negative."""
+    if name not in _BY_NAMED_CLASS or len(classes) != 2:
+        return
+    if [c.lower() if isinstance(c, str) else c for c in classes] not in _NEGATIVE_FIRST:
+        raise ValueError(
+            f"{name} needs to know which of {classes[0]!r} and {classes[1]!r} is the "
+            "negative class. Recode y as 0 for the negatives and 1 for the positives, "
+            f"or use make_scorer({_BY_NAMED_CLASS[name]}, pos_label=...) with the "
+            "label of the negatives."
+        )
+
+
 def _negative_label(name: str, y_true: Column, y_pred: Column, labels: Column) -> Any:
-    """As for AUC, the greater label is the positive class."""
     found = (unique_labels(y_true, y_pred) if labels is None else labels).tolist()
+    check_negative(name, found)
     if len(found) == 2 or found == [0]:
         return found[0]
     raise ValueError(

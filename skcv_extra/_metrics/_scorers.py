@@ -24,6 +24,7 @@ from .._sklearn_compat import (
     scorer_parts,
 )
 from .._wrappers import final_step, is_search
+from .._wrappers import parts as parts_of
 from ._rates import npv, specificity
 
 _OUR_METRICS = {"specificity": specificity, "npv": npv}
@@ -41,6 +42,11 @@ _PLAIN_SCORE_METHODS = {
         (KNeighborsClassifier, "accuracy"),
         (RadiusNeighborsClassifier, "accuracy"),
     ]
+}
+# CatBoost's own methods compute the same, for one output and one prediction of it.
+_CATBOOST_SCORE_METHODS = {
+    "CatBoostClassifier": unwrap(ClassifierMixin.score),
+    "CatBoostRegressor": unwrap(RegressorMixin.score),
 }
 # scikit-survival's models score by Harrell's concordance, except inside one of these.
 _SURVIVAL_WRAPPERS = {
@@ -149,6 +155,9 @@ def without_the_model(
             or any(takes_weights(step, "transform") for step in steps)
         ):
             return scorer
+        has_outputs = rows.target is None or rows.target.size > rows.n_rows
+        if has_outputs and any(map(_holds_catboost, models)):
+            return scorer
         return _plain_default_scorer(models) or scorer
 
     return {
@@ -157,11 +166,20 @@ def without_the_model(
     }
 
 
+def _holds_catboost(model: Estimator) -> bool:
+    kinds = (kind for part in parts_of(model) for kind in type(part.estimator).__mro__)
+    return any(kind.__name__ in _CATBOOST_SCORE_METHODS for kind in kinds)
+
+
 def _score_method(model: Estimator) -> Scorer | None:
     model = final_step(model)
     if not is_search(model):
         owner = next((c for c in type(model).__mro__ if "score" in vars(c)), None)
         method = getattr(owner, "score", None)
+        if owner is not None and owner.__module__ == "catboost.core":
+            has_spread = model.get_param("loss_function") == "RMSEWithUncertainty"
+            plain = _CATBOOST_SCORE_METHODS.get(owner.__name__, method)
+            return method if has_spread else plain
         # Experiment trackers wrap scikit-learn's methods, to log what they return.
         is_sklearns = method is not None and owner.__module__.startswith("sklearn.")
         return unwrap(method) if method is not None and is_sklearns else method

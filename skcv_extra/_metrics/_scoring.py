@@ -51,8 +51,6 @@ def score_predictions(
     own = [metric for metric in metrics if not metric.pooled]
     rows, bounds, numbers = splits.test_rows, splits.test_bounds, range(len(splits))
     predictions = _with_tested_classes(metrics, predictions, rows, notes)
-    for metric in metrics:
-        _warn_of_pairs(metric, predictions, notes)
     return _score(own, predictions, rows, bounds, numbers, wanted, notes)
 
 
@@ -71,7 +69,6 @@ def score_split(
     wanted, bounds = np.ones((n_candidates, 1), dtype=bool), np.array([0, len(rows)])
     predictions = _with_tested_classes(metrics, predictions, rows, notes)
     for metric in metrics:
-        _warn_of_pairs(metric, predictions, notes)
         if metric not in own:
             _check_response(metric, predictions, split, notes)
     return _score(own, predictions, rows, bounds, [split], wanted, notes)
@@ -87,22 +84,6 @@ def _check_response(
             raise response[0]
         except Exception as error:
             tolerate_failure(error, metric, predictions, split, notes)
-
-
-def _warn_of_pairs(metric: Metric, predictions: Predictions, notes: Notes) -> None:
-    if not (predictions.by_pair and metric.traits.known):
-        return
-    values = predictions.responses.get("decision_function")
-    if (
-        getattr(values, "ndim", 0) == 3
-        and predictions.first_of(metric.methods) is values
-    ):
-        message = (
-            "The model's decision values are one-versus-one, a column for each pair of "
-            "classes, but the metric reads them as a column for each class. Set "
-            "decision_function_shape='ovr'."
-        )
-        notes.warn("pairs", message, ScoreWarning)
 
 
 def _score(

@@ -9,18 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.metrics import f1_score, precision_score, recall_score
 
 from .._data import Positions, Predictions, Rows
-from .._metrics import Metric, constant_sets
-from .._metrics._rates import npv, specificity
-from .._sklearn_compat import Column, Params, Scorer, is_metric
+from .._metrics import Metric, constant_sets, needs_two_targets
+from .._sklearn_compat import Column, Params, Scorer, safe_indexing
 from .._warnings import ScoreWarning, warn
 from ._columns import as_column, levels_of, plain_labels
 
-# These can be defined on one class, as the recall of ill patients is. Where they are
-# not, scikit-learn says so.
-_RATES = (recall_score, precision_score, f1_score, specificity, npv)
 _NEEDS = {
     "group": "groups that the splitter does not read as times",
     "time": "times, or a time splitter that finds them in X",
@@ -47,7 +42,7 @@ def scores_by_level(
         for name, (scorer, _) in scorers.items()
     ]
     if isinstance(key, str) and key == "output":
-        levels = _outputs(held_out)
+        levels = _outputs(held_out, rows)
         whole = np.zeros(len(held_out["rows"]), dtype=np.intp)
         predictions, tested, bounds = _by_level(held_out, whole, metrics[0])
         sizes = np.full(len(levels), len(tested))
@@ -122,12 +117,12 @@ def _labels(held_out: Mapping[str, Any], key: str | Column) -> NDArray[Any]:
     )
 
 
-def _outputs(held_out: Mapping[str, Any]) -> NDArray[Any]:
-    y = held_out["y"]
-    if not isinstance(y, np.ndarray) or y.ndim != 2:
+def _outputs(held_out: Mapping[str, Any], rows: Rows) -> NDArray[Any]:
+    y = rows.target
+    if y is None or y.ndim != 2:
         raise ValueError(
             "by('output') needs a dense y with a column for each output, but y had "
-            f"shape {np.shape(y)}. For a single output, the score is in estimate."
+            f"shape {np.shape(rows.y)}. For a single output, the score is in estimate."
         )
     return np.fromiter(held_out["outputs"] or range(y.shape[1]), dtype=object)
 
@@ -147,18 +142,10 @@ def _one_output(
             is_proba = method == "predict_proba"
             responses[method] = np.stack([1 - own, own], axis=-1) if is_proba else own
     classes = None if predictions.classes is None else np.unique(y)
-    return replace(rows, y=y), replace(
+    column = safe_indexing(rows.y, output, axis=1) if hasattr(rows.y, "columns") else y
+    return replace(rows, y=column), replace(
         predictions, responses=responses, classes=classes
     )
-
-
-def _needs_two_targets(metric: Metric) -> bool:
-    """Tell the metrics that give a made-up number on a constant target."""
-    if metric.traits.compares is None or metric.parts is None:
-        return False
-    is_binary = metric.parts.kwargs.get("average", "binary") == "binary"
-    is_rate = any(is_metric(metric.parts.function, rate) for rate in _RATES)
-    return not (is_binary and is_rate)
 
 
 def _scores(
@@ -172,7 +159,7 @@ def _scores(
     quick = metric.by_formula(predictions, rows, bounds)
     scores = np.full(len(bounds) - 1, np.nan) if quick is None else quick[0]
     is_constant = np.zeros(len(scores), dtype=bool)
-    if _needs_two_targets(metric):
+    if needs_two_targets(metric):
         is_constant = constant_sets(metric, rows, bounds)
     if is_constant.any():
         scores[is_constant] = np.nan

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._data import Rows
 from .._engine import Evaluator, Settings, Workers
-from .._metrics import LeaveOneOutScoring, is_several, scorer_for
+from .._metrics import LeaveOneOutScoring, is_several, scorer_for, with_sorted_classes
 from .._sklearn_compat import (
     Column,
     Estimator,
@@ -125,7 +125,8 @@ class LOOShortcutScorer(LeaveOneOutScoring, WeightedScorerBase):
                 "weights as sample_weight.",
                 ScoreWarning,
             )
-            return float(metric(estimator, X, y, **score_params))
+            model = with_sorted_classes(estimator, metric, X)
+            return float(metric(model, X, y, **score_params))
 
         check_target(type(self).__name__, estimator, y)
         rows = replace(

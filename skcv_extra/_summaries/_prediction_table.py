@@ -43,6 +43,10 @@ def prediction_table(
     for method, name in _RESPONSES.items():
         if method in predictions.responses:
             columns[name] = predictions.responses[method][0]
+    # Some models predict a column where y is flat.
+    is_column = "y_pred" in columns and columns["y_pred"].shape[1:] == (1,)
+    if is_column and target is not None and target.ndim == 1:
+        columns["y_pred"] = columns["y_pred"][:, 0]
     table = {name: _one_item_a_row(values) for name, values in columns.items()}
     table |= {name: as_column(values) for name, values in labels.items()}
     if splits.repeats is not None and splits.repeats[-1] > 0:

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from .._data import Positions, Rows, Splits
 from .._engine._scores import list_splits
-from .._metrics import Metric, constant_sets, describe_scorer
+from .._metrics import Compares, Form, Metric, constant_sets, describe_scorer, form_of
 from .._sklearn_compat import is_metric
 from .._warnings import ScoreWarning, warn
 
@@ -29,11 +29,7 @@ def is_auc(metric: Metric) -> bool:
 
 def check_ranking(metric: Metric, splits: Splits) -> None:
     """Refuse test rows that lack a class, and name splits that have them all."""
-    if (labels := metric.rows.labels) is not None and len(labels[0]) < 2:
-        raise ValueError(
-            f"{_name(metric)} is undefined, as y has only the class "
-            f"{labels[0].tolist()[0]!r}. Pass rows of two classes or more."
-        )
+    _check_two_classes(metric)
     lacks = _lacks_a_class(metric, splits.test_rows, splits.test_bounds)
     if not lacks.any():
         return
@@ -42,12 +38,46 @@ def check_ranking(metric: Metric, splits: Splits) -> None:
     if metric.pooled and can_pool:
         return
     where = list_splits(np.flatnonzero(lacks), len(splits))
+    labels = metric.rows.labels
     is_binary = labels is not None and len(labels[0]) == 2
     raise ValueError(
         f"{_name(metric)} is undefined on {where}, whose test rows "
         f"{'are of one class' if is_binary else 'lack a class'}. "
         f"{_remedy(splits, can_pool)}"
     )
+
+
+def check_pooled_ranking(metric: Metric, splits: Splits, is_classifier: bool) -> None:
+    """Refuse to compare the ranks or cluster numbers of different fits, unasked."""
+    if not metric.pooled or not (metric.traits.known or metric.reads_classes):
+        return
+    if metric.traits.compares is Compares.CLUSTERS:
+        if is_classifier:
+            return
+        raise ValueError(
+            f"{_name(metric)} is undefined on test sets of one {metric.unit}, and each "
+            "fit numbers its clusters in its own way. Use larger test sets, as of cv=5."
+        )
+    # Forecasts are made one fit after another in use too, and are ranked together.
+    if splits.time_ordered or form_of(metric) is not Form.RANKING:
+        return
+    _check_two_classes(metric)
+    ends = splits.test_bounds[[0, -1]]
+    can_pool = not _lacks_a_class(metric, splits.test_rows, ends).any()
+    raise ValueError(
+        f"{_name(metric)} is undefined on each of the {len(splits):,} test sets, as "
+        "none has two classes to rank. Ranking the predictions of different fits is "
+        "unfair to a model: leaving a positive out lowers its prediction. "
+        f"{_remedy(splits, can_pool)}"
+    )
+
+
+def _check_two_classes(metric: Metric) -> None:
+    if (labels := metric.rows.labels) is not None and len(labels[0]) < 2:
+        raise ValueError(
+            f"{_name(metric)} is undefined, as y has only the class "
+            f"{labels[0].tolist()[0]!r}. Pass rows of two classes or more."
+        )
 
 
 def _name(metric: Metric) -> str:
@@ -117,7 +147,7 @@ def _stratified(rows: Rows, n_folds: int) -> Iterator[str]:
 
 
 def warn_if_pooled_auc_is_biased(metric: Metric, splits: Splits) -> None:
-    if not metric.pooled or not is_auc(metric):
+    if not metric.pooled or not is_auc(metric) or splits.time_ordered:
         return
     target, labels = metric.rows.target, metric.rows.labels
     if labels is not None:

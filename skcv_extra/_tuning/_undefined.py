@@ -1,7 +1,8 @@
-"""Say why a score is undefined or biased, where possible before anything is fitted."""
+"""Refuse a score that is undefined or wrong, if possible before anything is fitted."""
 
 import itertools
 from collections.abc import Collection
+from inspect import signature
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
@@ -9,12 +10,8 @@ from sklearn.metrics import (
     average_precision_score,
     brier_score_loss,
     log_loss,
-    max_error,
-    median_absolute_error,
     r2_score,
     roc_auc_score,
-    root_mean_squared_error,
-    root_mean_squared_log_error,
 )
 
 from .._data import Splits
@@ -24,14 +21,21 @@ from .._metrics import (
     Compares,
     Metric,
     asks_leave_one_out,
+    check_negative,
     constant_sets,
     describe_scorer,
+    needs_two_targets,
     remedy_for,
 )
-from .._sklearn_compat import Scoring, is_metric, tags_of
+from .._sklearn_compat import Estimator, Scoring, is_default_scorer, is_metric, tags_of
 from .._warnings import ScoreWarning, warn
-from .._wrappers import final_step
-from ._ranking import check_ranking, is_auc, warn_if_pooled_auc_is_biased
+from .._wrappers import estimators_in_grid, final_step, parts
+from ._ranking import (
+    check_pooled_ranking,
+    check_ranking,
+    is_auc,
+    warn_if_pooled_auc_is_biased,
+)
 
 # These take hard labels without complaint. Each is beside the name that does it right.
 _NEED_PROBABILITIES = {
@@ -40,14 +44,10 @@ _NEED_PROBABILITIES = {
     log_loss: "neg_log_loss",
     brier_score_loss: "neg_brier_score",
 }
-# On the replicates of one sample, each of these is about the size of that one error.
-_NOT_MEANS = (
-    max_error,
-    median_absolute_error,
-    root_mean_squared_error,
-    root_mean_squared_log_error,
-)
-_BY_NAMED_CLASS = {"specificity": "recall_score", "npv": "precision_score"}
+# Fit parameters that give each row a part of its prediction, which the model does not
+# learn. These libraries have one each, and others show theirs in `predict`.
+_OFFSETS = {"base_margin", "baseline", "exposure", "init_score", "offset"}
+_BOOSTING_LIBRARIES = {"catboost", "lightgbm", "xgboost"}
 
 
 def check_metrics(scores: Scores, deciding: Collection[str] | None = None) -> None:
@@ -55,16 +55,27 @@ def check_metrics(scores: Scores, deciding: Collection[str] | None = None) -> No
 
     Of several, only the `deciding` ones must be defined. None means all.
     """
+    settings, splits = scores.settings, scores.splits
     for metric in scores.target.metrics:
         _check_response_exists(metric, scores)
+        _check_offsets(metric, scores)
+        _check_hard_labels(metric, scores)
+        if metric.traits.compares is Compares.CLASSES and metric.rows.labels:
+            classes = metric.rows.labels[0].tolist()
+            check_negative(describe_scorer(metric.scorer), classes)
+        if settings.aggregate == "auto":
+            check_pooled_ranking(metric, splits, _is_classifier(scores))
         if deciding is None or metric.name in deciding:
-            _check_defined(metric, scores.splits)
-        _warn_of_hard_labels(metric, scores)
-        _warn_of_constant_sets(metric, scores.splits)
-        warn_if_pooled_auc_is_biased(metric, scores.splits)
-        _warn_of_guessed_negative(metric)
-        if scores.settings.aggregate == "auto":
-            _warn_if_means_mislead(metric, scores.splits)
+            _check_defined(metric, splits)
+        # A search goes on as GridSearchCV does, and so does an explicit mean.
+        is_strict = settings.aggregate == "auto" and deciding is None
+        _check_constant_sets(metric, splits, is_strict)
+        warn_if_pooled_auc_is_biased(metric, splits)
+
+
+def _is_classifier(scores: Scores) -> bool:
+    model = scores.candidates[0].steps[-1].outline
+    return bool(tags_of(model).estimator_type == "classifier")
 
 
 def _check_response_exists(metric: Metric, scores: Scores) -> None:
@@ -103,24 +114,58 @@ def _check_defined(metric: Metric, splits: Splits) -> None:
         )
 
 
-def _warn_of_hard_labels(metric: Metric, scores: Scores) -> None:
-    model = scores.candidates[0].steps[-1].template
-    if metric.parts is None or metric.methods[0] != "predict":
+def _check_offsets(metric: Metric, scores: Scores) -> None:
+    """Refuse to score predictions that lack the offset which the model was fitted with.
+
+    A scorer that calls the model itself, or that is given the offset, can add it.
+    """
+    if metric.needs_model and not is_default_scorer(metric.scorer):
         return
-    for function, name in _NEED_PROBABILITIES.items():
-        if is_metric(metric.parts.function, function) and (
-            tags_of(model).estimator_type == "classifier"
-        ):
-            warn(
-                f"make_scorer({function.__name__}) scores the predicted labels, not "
-                f"probabilities, which gives another number than {name!r}. Pass "
-                f"scoring={name!r}, or response_method='predict_proba' to make_scorer.",
-                ScoreWarning,
+    for key, value in scores.rows.fit_params.items():
+        name = key.rpartition("__")[2]
+        if name not in _OFFSETS or value is None or name in metric.params:
+            continue
+        steps = dict.fromkeys(candidate.steps[-1] for candidate in scores.candidates)
+        if any(_takes_offset(step.outline, name) for step in steps):
+            raise ValueError(
+                f"{key} gives each training row an offset, but predict is called "
+                "without one, so the predictions and their scores would be wrong. For "
+                "counts, divide y by the exposure and pass the exposure as "
+                "sample_weight. For a plain regression, subtract the offset from y. "
+                "Or pass scoring=function(model, X, y) that adds the offset itself."
             )
 
 
-def _warn_of_constant_sets(metric: Metric, splits: Splits) -> None:
-    """Warn of the number that scikit-learn puts in place of an undefined score."""
+def _takes_offset(estimator: Estimator, name: str) -> bool:
+    for model in (part.estimator for part in parts(estimator)):
+        libraries = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
+        if (
+            libraries & _BOOSTING_LIBRARIES
+            or (
+                hasattr(model, "predict")
+                and name in signature(model.predict).parameters
+            )
+            or any(_takes_offset(other, name) for other in estimators_in_grid(model))
+        ):
+            return True
+    return False
+
+
+def _check_hard_labels(metric: Metric, scores: Scores) -> None:
+    if metric.parts is None or metric.methods[0] != "predict":
+        return
+    for function, name in _NEED_PROBABILITIES.items():
+        if is_metric(metric.parts.function, function) and _is_classifier(scores):
+            raise ValueError(
+                f"make_scorer({function.__name__}) scores the predicted labels, not "
+                f"probabilities, which gives another number than {name!r}. Pass "
+                f"scoring={name!r}, or response_method='predict_proba' to make_scorer. "
+                "To score labels, use 'balanced_accuracy'."
+            )
+
+
+def _check_constant_sets(metric: Metric, splits: Splits, is_strict: bool) -> None:
+    """Refuse, or warn of, the number that stands in for an undefined score."""
     compares = metric.traits.compares
     if compares is None or is_auc(metric):  # AUC is NaN there
         return
@@ -136,46 +181,15 @@ def _warn_of_constant_sets(metric: Metric, splits: Splits) -> None:
         constant_sets(metric, splits.test_rows, ends).any()
     )
     pooling = "aggregate='pooled' (which GridSearchCV lacks), " if can_pool else ""
-    warn(
+    message = (
         f"{describe_scorer(metric.scorer)} is undefined, or another quantity, on "
         f"{where}, where the test rows have {what}. The number that scikit-learn "
         f"gives there distorts the score. Use {pooling}test sets with varied targets, "
-        f"or a mean over rows such as {other!r}.",
-        ScoreWarning,
+        f"or a mean over rows such as {other!r}."
     )
-
-
-def _warn_if_means_mislead(metric: Metric, splits: Splits) -> None:
-    """Warn where each split is one subject, and the metric is no mean over rows."""
-    if metric.parts is None or metric.pooled or len(splits) == 1:
-        return
-    is_no_mean = any(is_metric(metric.parts.function, f) for f in _NOT_MEANS)
-    if metric.traits.known and not is_no_mean:
-        return
-    if constant_sets(metric, splits.test_rows, splits.test_bounds).all():
-        effect = "is close to the mean absolute error" if is_no_mean else "may mislead"
-        warn(
-            f"Each of the {len(splits):,} test sets has one target value, so the mean "
-            f"of their {describe_scorer(metric.scorer)} {effect}. Pass "
-            "aggregate='pooled' to score all predictions together, or "
-            "aggregate='mean' to keep the mean.",
-            ScoreWarning,
-        )
-
-
-def _warn_of_guessed_negative(metric: Metric) -> None:
-    """Of "cancer" and "healthy", or 1 and 2, the first need not be the negative."""
-    name = describe_scorer(metric.scorer)
-    if name not in _BY_NAMED_CLASS or metric.rows.labels is None:
-        return
-    classes = metric.rows.labels[0].tolist()
-    if len(classes) == 2 and classes not in ([0, 1], [-1, 1]):
-        warn(
-            f"{name} takes {classes[0]!r} for the negative class, only because it "
-            f"sorts before {classes[1]!r}. Recode y as 0 and 1, or use make_scorer("
-            f"{_BY_NAMED_CLASS[name]}, pos_label=...) with the label of the negatives.",
-            ScoreWarning,
-        )
+    if is_strict and needs_two_targets(metric):
+        raise ValueError(message)
+    warn(message, ScoreWarning)
 
 
 def undefined_error(scores: Scores, name: str, label: str) -> ValueError:

@@ -134,6 +134,7 @@ class Tuner:
             error_score=search.error_score,
             train_scores=search.return_train_score,
             keep_predictions=self.race or self.correct_bias,
+            in_search=True,
         )
         scorers = plain_scorers(self.scorers, search.estimator)
         return Evaluator(

@@ -1,42 +1,26 @@
-"""Every private scikit-learn name we use, and every difference between versions."""
+"""Every private scikit-learn name we use, and every difference between versions.
 
+A release may drop any private name. That must cost one feature, and never the import.
+"""
+
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
+from importlib import import_module
 from inspect import signature, unwrap
-from typing import Any, TypeAlias
+from numbers import Real
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator
-from sklearn.base import _fit_context as fit_context
-from sklearn.metrics._scorer import _check_multimetric_scoring as check_scorer_dict
-from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
-from sklearn.model_selection._search import (
-    _yield_masked_array_for_each_param as parameter_columns,
-)
-from sklearn.model_selection._split import GroupsConsumerMixin
-from sklearn.utils import _safe_indexing as safe_indexing
+from sklearn.dummy import DummyRegressor
+from sklearn.metrics import check_scoring, get_scorer
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils import get_tags
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
-from sklearn.utils.fixes import parse_version
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.validation import _check_feature_names_in as check_feature_names_in
-from sklearn.utils.validation import _num_samples as num_samples
-
-__all__ = [
-    "GroupsConsumerMixin",
-    "HasMethods",
-    "Interval",
-    "StrOptions",
-    "check_feature_names_in",
-    "check_scorer_dict",
-    "fit_context",
-    "num_samples",
-    "parameter_columns",
-    "safe_indexing",
-]
 
 # scikit-learn has no types to import, and takes whatever behaves right. These say what
 # an argument is.
@@ -51,15 +35,62 @@ Table: TypeAlias = Any
 Column: TypeAlias = Any
 Params: TypeAlias = Mapping[str, Any]
 
-_VERSION = parse_version(sklearn.__version__).release[:2]
+_VERSION = tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2]))
 _DEFAULT_TAGS = get_tags(BaseEstimator())
 
-SEARCH_CONSTRAINTS: dict[str, Any] = (
-    sklearn.model_selection.GridSearchCV._parameter_constraints
+
+def _private(path: str, otherwise: Any) -> Any:
+    """Return a private object of scikit-learn's, if this release still has it."""
+    module, _, name = f"sklearn.{path}".rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except (AttributeError, ImportError):
+        return otherwise
+
+
+def _needed_for(feature: str, path: str) -> Any:
+    """Return a private function, or one that tells which feature was lost with it."""
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(
+            f"{feature} needs sklearn.{path}, which scikit-learn {sklearn.__version__} "
+            "does not have. Upgrade skcv-extra, or install an earlier scikit-learn."
+        )
+
+    return _private(path, refuse)
+
+
+def _any_value(*args: Any, **kwargs: Any) -> type:
+    return object
+
+
+check_scorer_dict = _needed_for(
+    "Scoring by several metrics", "metrics._scorer._check_multimetric_scoring"
 )
-RANDOMIZED_CONSTRAINTS: dict[str, Any] = (
-    sklearn.model_selection.RandomizedSearchCV._parameter_constraints
+check_feature_names_in = _needed_for(
+    "Naming the output columns", "utils.validation._check_feature_names_in"
 )
+safe_indexing = _needed_for("Data in this container", "utils._safe_indexing")
+num_samples = _private("utils.validation._num_samples", lambda X: np.shape(X)[0])
+# Without it, `cv_results_` has `params` and no `param_*` columns.
+parameter_columns = _private(
+    "model_selection._search._yield_masked_array_for_each_param", lambda params: ()
+)
+# Without it, our splitters must be told to request groups under metadata routing.
+GroupsConsumerMixin: Any = _private(
+    "model_selection._split.GroupsConsumerMixin", type("GroupsConsumerMixin", (), {})
+)
+
+# Without these, our estimators' parameters are not checked before a fit.
+fit_context = _private("base._fit_context", lambda **options: lambda fit: fit)
+HasMethods = _private("utils._param_validation.HasMethods", _any_value)
+Interval = _private("utils._param_validation.Interval", _any_value)
+StrOptions = _private("utils._param_validation.StrOptions", _any_value)
+SEARCH_CONSTRAINTS = getattr(GridSearchCV, "_parameter_constraints", {})
+RANDOMIZED_CONSTRAINTS = getattr(RandomizedSearchCV, "_parameter_constraints", {})
+
+_SCORER_TYPE = type(get_scorer("r2"))
+_DEFAULT_SCORER_TYPE = type(check_scoring(DummyRegressor()))
 
 
 def is_routing() -> bool:
@@ -78,7 +109,8 @@ def validate_parameters(estimator: Any) -> None:
     """Raise what `fit` would raise for a parameter of the wrong type or range."""
     # A subclass of the user's may allow more than the checks that it inherits.
     is_declared = "_parameter_constraints" in vars(type(estimator))
-    if isinstance(estimator, BaseEstimator) and (is_declared or _has_checks(estimator)):
+    can_check = hasattr(estimator, "_validate_params")
+    if can_check and (is_declared or _has_checks(estimator)):
         estimator._validate_params()
 
 
@@ -119,6 +151,19 @@ def least_squares_cutoff(model: Any, shape: tuple[int, ...], dtype: Any) -> floa
     if _VERSION >= (1, 9):
         return max(float(model.tol), float(np.finfo(dtype).eps))
     return max(shape) * float(np.finfo(dtype).eps)
+
+
+# scikit-learn 1.10 deprecated LogisticRegression's C for alpha, which is 1 / C.
+LOGISTIC_PENALTY: Any = ("C", "alpha") if _VERSION >= (1, 10) else "C"
+
+
+def logistic_strength(value: Any) -> Any:
+    """Return 1 / C for a value of `LOGISTIC_PENALTY`, or None if it is invalid."""
+    C, alpha = value if isinstance(value, tuple) else (value, 1.0)
+    if isinstance(C, str) and C == "deprecated":
+        return alpha
+    is_valid = isinstance(C, Real) and float(C) > 0 and np.array_equal(alpha, 1.0)
+    return 1 / float(C) if is_valid else None
 
 
 def pca_solver(fitted_pca: Any) -> str:
@@ -186,11 +231,12 @@ class ScorerParts:
 
 def scorer_parts(scorer: Any) -> ScorerParts | None:
     """Take a scorer apart, or return None if it may look beyond predictions."""
-    if type(scorer) is not _Scorer:
+    names = "_score_func", "_sign", "_kwargs", "_response_method"
+    if type(scorer) is not _SCORER_TYPE or not all(hasattr(scorer, n) for n in names):
         return None
-    methods = scorer._response_method
+    function, sign, kwargs, methods = (getattr(scorer, name) for name in names)
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    return ScorerParts(scorer._score_func, scorer._sign, scorer._kwargs, methods)
+    return ScorerParts(function, sign, kwargs, methods)
 
 
 def is_metric(function: Callable[..., Any] | None, known: Callable[..., Any]) -> bool:
@@ -205,7 +251,7 @@ def is_metric(function: Callable[..., Any] | None, known: Callable[..., Any]) ->
 
 def is_default_scorer(scorer: Any) -> bool:
     """Tell if a scorer just calls the estimator's `score`."""
-    return type(scorer) is _PassthroughScorer
+    return type(scorer) is _DEFAULT_SCORER_TYPE
 
 
 def accepts_sample_weight(scorer: Any) -> bool:

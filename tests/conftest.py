@@ -22,7 +22,17 @@ def pytest_addoption(parser):
     )
 
 
+# Users' grids will name these for years, so the tests go on doing so. The manual, the
+# examples and the package itself may not.
+STILL_IN_USE = ("'C' was deprecated", "The solver 'liblinear' was deprecated")
+
+
 def pytest_collection_modifyitems(config, items):
+    ignored = [f"ignore:{message}:FutureWarning" for message in STILL_IN_USE]
+    for item in items:
+        if item.nodeid.startswith("tests/"):
+            item.add_marker(pytest.mark.filterwarnings(*ignored), append=False)
+
     sampled = tuple(config.getoption("sample"))
     cases_of = defaultdict(list)
     for item in items:

@@ -66,7 +66,7 @@ class Candidates:
     ) -> None:
         self.estimator, self.rows, self.key_of = estimator, rows, key_of
         is_pipeline = share and isinstance(estimator, Pipeline)
-        obstacle = why_shut(estimator) if is_pipeline else None
+        obstacle = why_shut(estimator, rows) if is_pipeline else None
         self.declined = {"shared_steps": obstacle} if obstacle else {}
         self._opener = Opener(rows) if share else None
         self._known: dict[Hashable, Candidate] = {}

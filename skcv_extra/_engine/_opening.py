@@ -25,7 +25,7 @@ class Opener:
     """Makes the steps of one estimator's candidates, each distinct one once."""
 
     def __init__(self, rows: Rows) -> None:
-        self._by_request = rows.by_request
+        self._rows = rows
         self._has_requests = rows.by_request and bool(rows.fit_params)
         self._steps: dict[Hashable, Step] = {}
         self._arguments: dict[Hashable, _ByPart | None] = {}
@@ -82,7 +82,7 @@ class Opener:
 
     def _pipeline(self, step: Step, is_last: bool) -> tuple[Step, ...] | None:
         pipeline = step.template
-        if why_shut(pipeline) or not (
+        if why_shut(pipeline, self._rows) or not (
             divided := self._divide(step, dict(pipeline.steps))
         ):
             return None
@@ -116,7 +116,7 @@ class Opener:
         arguments: _ByPart | None = {
             "regressor": {"fit": step.arguments.get("fit", {})}
         }
-        if self._by_request:
+        if self._rows.by_request:
             router = copy(wrapper)
             router.regressor = regressor
             arguments = _routed(router, "fit", step)
@@ -146,7 +146,7 @@ class Opener:
             return None
         if not all(isinstance(p, str) or _is_transformer(p) for p in parts.values()):
             return None
-        if step.arguments and not self._by_request:
+        if step.arguments and not self._rows.by_request:
             return None
         arguments = _routed(with_branches(wrapper, parts), "fit_transform", step)
         if arguments is None:
@@ -168,7 +168,7 @@ class Opener:
         return None if any(may_interfere) else branches
 
 
-def why_shut(pipeline: Estimator) -> str | None:
+def why_shut(pipeline: Estimator, rows: Rows) -> str | None:
     """Return the reason if this `Pipeline` has to be fitted whole."""
     kind = type(pipeline)
     if kind is not Pipeline and not _is_imbalanced_learns(pipeline):
@@ -176,10 +176,19 @@ def why_shut(pipeline: Estimator) -> str | None:
             f"{kind.__module__}.{kind.__name__} is a subclass of Pipeline and may fit "
             "in its own way, so it is refitted whole"
         )
-    transforms_input = getattr(pipeline, "transform_input", None)
-    if pipeline.verbose or transforms_input or has_callbacks(pipeline):
-        return "a Pipeline with verbose, transform_input or callbacks is refitted whole"
+    if pipeline.verbose or has_callbacks(pipeline):
+        return "a Pipeline with verbose or callbacks is refitted whole"
+    to_transform = getattr(pipeline, "transform_input", None) or ()
+    # Without routing, a Pipeline refuses all but its default, and ignores that.
+    is_refused = to_transform and not rows.by_request and not _is_default(pipeline)
+    passed = {name.rpartition("__")[2] for name in rows.fit_params}
+    if is_refused or passed.intersection(to_transform):
+        return "a Pipeline that transforms a fit parameter is refitted whole"
     return None
+
+
+def _is_default(pipeline: Estimator) -> bool:
+    return bool(pipeline.transform_input == type(pipeline)([]).transform_input)
 
 
 def _is_imbalanced_learns(pipeline: Estimator) -> bool:

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
 from ..._data import Predictions
-from ..._sklearn_compat import has_callbacks
+from ..._sklearn_compat import LOGISTIC_PENALTY, has_callbacks, logistic_strength
 from .._base import Parameter, Request, Shortcut
 from .._cost import CALL_FLOPS, EIGH_FLOPS, why_not_cheaper
 from .._inputs import Floats, class_codes, row_weights, why_not_weights
@@ -22,11 +22,11 @@ from ._objective import Binomial, Loss, Multinomial
 
 NOT_CONVERGED = (
     "some models did not converge to their tol: the classes may be separable, or the "
-    "columns collinear, at so large a C; lower C or raise tol"
+    "columns collinear, under so weak a penalty; strengthen it or raise tol"
 )
 
-# The solvers whose `tol` bounds the gradient.
-_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky")
+# The solvers whose `tol` bounds the gradient. Under the L2 penalty, "auto" is lbfgs.
+_SOLVERS = ("auto", "lbfgs", "newton-cg", "newton-cholesky")
 _DEFAULT_MAX_ITER = 100
 # On larger values lbfgs can stop far from the minimum without a warning, and the final
 # model would not be the one that was scored.
@@ -43,16 +43,19 @@ _FIRST_HESSIANS = 4
 
 
 class LogisticShortcut(Shortcut):
-    parameters: ClassVar[Mapping[type, Parameter]] = {LogisticRegression: "C"}
+    parameters: ClassVar[Mapping[type, Parameter]] = {
+        LogisticRegression: LOGISTIC_PENALTY
+    }
     known: ClassVar[Known] = {
-        LogisticRegression: "C class_weight dual fit_intercept intercept_scaling "
+        LogisticRegression: "C alpha class_weight dual fit_intercept intercept_scaling "
         "l1_ratio max_iter multi_class n_jobs penalty random_state solver tol verbose "
         "warm_start"
     }
     converged = True
 
     def covers(self, value: Any) -> bool:
-        return isinstance(value, Real) and float(value) > 0
+        strength = logistic_strength(value)
+        return isinstance(strength, Real) and 0 <= float(strength) < np.inf
 
     def check(self, estimator: Any) -> str | None:
         if reason := super().check(estimator):
@@ -61,7 +64,7 @@ class LogisticShortcut(Shortcut):
             return "solver='liblinear' penalizes the intercept too; use 'lbfgs'"
         if _penalty(estimator) in ("l1", "elasticnet") or estimator.l1_ratio:
             return "only the L2 penalty is served, not L1 or elastic net"
-        if estimator.solver not in _SOLVERS or estimator.dual:
+        if estimator.solver not in _SOLVERS or _is_dual(estimator):
             return f"only the solvers {', '.join(_SOLVERS)} are served, with dual=False"
         if getattr(estimator, "multi_class", "auto") not in ("auto", "deprecated"):
             return "multi_class is set; leave it at its default"
@@ -80,11 +83,15 @@ def _penalty(model: Any) -> str | None:
     return getattr(model, "penalty", "l2")
 
 
+def _is_dual(model: Any) -> bool:
+    return getattr(model, "dual", False) not in (False, "deprecated")
+
+
 def penalty_strengths(model: Any, values: Sequence[Any]) -> Floats:
     """Return 1 / C for each value."""
     if _penalty(model) is None:
         return np.zeros(len(values))
-    return 1 / np.array(values, dtype=np.float64)
+    return np.array([logistic_strength(value) for value in values], dtype=np.float64)
 
 
 def why_not_scaled(X: Floats) -> str | None:

@@ -17,6 +17,7 @@ from sklearn.utils.validation import validate_data
 from ..._data import Predictions
 from .._base import Answer, ModelPath, Predictor, Request, Training, Yields
 from .._known import Known
+from ._pruning import why_not_numeric
 
 
 class ForestPath(ModelPath):
@@ -32,14 +33,14 @@ class ForestPath(ModelPath):
     )
     known: ClassVar[Known] = dict.fromkeys(
         parameters,
-        "bootstrap ccp_alpha class_weight criterion max_depth max_features "
-        "max_leaf_nodes max_samples min_impurity_decrease min_samples_leaf "
-        "min_samples_split min_weight_fraction_leaf monotonic_cst n_estimators n_jobs "
-        "oob_score random_state verbose warm_start",
+        "bootstrap categorical_features ccp_alpha class_weight criterion max_depth "
+        "max_features max_leaf_nodes max_samples min_impurity_decrease "
+        "min_samples_leaf min_samples_split min_weight_fraction_leaf monotonic_cst "
+        "n_estimators n_jobs oob_score random_state verbose warm_start",
     )
 
     def check(self, estimator: Any) -> str | None:
-        if reason := super().check(estimator):
+        if reason := super().check(estimator) or why_not_numeric(estimator):
             return reason
         if not isinstance(estimator.random_state, Integral):
             return (

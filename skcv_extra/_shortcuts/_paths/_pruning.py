@@ -48,8 +48,8 @@ class PruningPath(ModelPath):
     )
     known: ClassVar[Known] = dict.fromkeys(
         parameters,
-        "ccp_alpha class_weight criterion max_depth max_features max_leaf_nodes "
-        "min_impurity_decrease min_samples_leaf min_samples_split "
+        "categorical_features ccp_alpha class_weight criterion max_depth max_features "
+        "max_leaf_nodes min_impurity_decrease min_samples_leaf min_samples_split "
         "min_weight_fraction_leaf monotonic_cst random_state splitter",
     )
 
@@ -57,7 +57,7 @@ class PruningPath(ModelPath):
         return isinstance(value, Real) and 0 <= float(value) < np.inf
 
     def check(self, estimator: Any) -> str | None:
-        if reason := super().check(estimator):
+        if reason := super().check(estimator) or why_not_numeric(estimator):
             return reason
         if estimator.random_state is None:
             return "chance breaks ties between a tree's splits; set random_state"
@@ -85,6 +85,12 @@ class PruningPath(ModelPath):
             return "ccp_alpha is within rounding of a value at which a branch is cut"
 
         return predict
+
+
+def why_not_numeric(tree_or_forest: Any) -> str | None:
+    if getattr(tree_or_forest, "categorical_features", None) is not None:
+        return "categorical_features is set, and only numeric splits are served"
+    return None
 
 
 def _inner_levels(tree: Any) -> list[Nodes]:

@@ -115,6 +115,8 @@ def _read_moment(value: Any, row: int, name: str) -> tuple[np.datetime64, Any]:
     """Return the local clock's reading and its offset from UTC, if it has one."""
     if isinstance(value, str):
         value = parse_date(value, row, name)
+        if value.tzinfo is None:
+            return np.datetime64(value), None
     value = getattr(value, "start_time", value)  # a pandas Period
     if isinstance(value, datetime):
         clock: Any = value.replace(tzinfo=None)

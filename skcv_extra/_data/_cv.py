@@ -55,15 +55,22 @@ def resolve_cv(cv: CV, rows: Rows, *, classifier: bool) -> CV:
     if isinstance(cv, type):
         raise ValueError(f"cv is the class {cv.__name__}. Pass {cv.__name__}(...).")
     if is_fold_count(cv):
-        n_splits = _DEFAULT_N_SPLITS if cv is None else cv
-        if rows.times is not None:
-            return expanding_windows(n_splits, rows.times)
+        if rows.instants is not None:
+            n_times = len(np.unique(rows.instants))
+            return expanding_windows(_fold_count(cv, n_times - 1), rows.times)
         if rows.label_end is not None:
             raise ValueError(
                 f"label_end is given without times, so cv={cv!r} cannot tell which "
                 "rows to purge. Pass times too, or a splitter with a time_column."
             )
         if rows.group_codes is not None:
+            n_groups = int(rows.group_codes.max()) + 1
+            if (n_splits := _fold_count(cv, n_groups)) > n_groups:
+                remedy = "Lower cv, or leave it unset" if cv else "Pass more groups"
+                raise ValueError(
+                    f"{n_splits} folds of whole groups need {n_splits} groups, but the "
+                    f"number of groups is {n_groups}. {remedy}."
+                )
             stratify = classifier and rows.labels is not None
             return (StratifiedGroupKFold if stratify else GroupKFold)(n_splits)
     if isinstance(cv, Iterable) and not hasattr(cv, "split"):
@@ -71,6 +78,11 @@ def resolve_cv(cv: CV, rows: Rows, *, classifier: bool) -> CV:
     if isinstance(getattr(cv, "random_state", None), np.random.RandomState):
         return deepcopy(cv)  # splitting would advance the user's generator
     return check_cv(cv, rows.y, classifier=classifier)
+
+
+def _fold_count(cv: int | None, most: int) -> int:
+    """The default takes fewer folds where the groups or times allow no more."""
+    return max(2, min(_DEFAULT_N_SPLITS, most)) if cv is None else cv
 
 
 def call_splitter(
@@ -94,7 +106,7 @@ def call_splitter(
     return method(X, y, **{**params, **rows.split_params})
 
 
-def checked_splits(cv: CV, rows: Rows) -> Iterator[Split]:
+def checked_splits(cv: CV, rows: Rows, *, is_counted: bool = False) -> Iterator[Split]:
     """Yield each split of a resolved `cv` as positions, or refuse it.
 
     This is the one validator. The arrays may be views that the splitter writes to
@@ -102,9 +114,12 @@ def checked_splits(cv: CV, rows: Rows) -> Iterator[Split]:
     """
     splits, number = cv, -1
     if hasattr(cv, "split"):
-        X = rows.X
-        _check_split_count(cv, X, rows)
-        splits = call_splitter(cv.split, cv, X, rows.y, rows)
+        if not is_counted:
+            count_splits(cv, rows)
+        if copies := _copies_to_join(cv, rows):
+            yield from _splits_of_distinct_rows(cv, rows, *copies)
+            return
+        splits = call_splitter(cv.split, cv, rows.X, rows.y, rows)
     limit = max(MAX_SPLITS, rows.n_rows)
     for number, (train, test) in enumerate(splits):
         if number == limit:
@@ -121,20 +136,45 @@ def checked_splits(cv: CV, rows: Rows) -> Iterator[Split]:
 
 
 def has_sound_windows(cv: CV) -> bool:
-    """Tell our own windows. Reading each of those would take quadratic time."""
+    """Return whether the splits need no check, which would take quadratic time."""
     return type(cv) is RollingOriginSplit
 
 
-def _check_split_count(cv: CV, X: Table, rows: Rows) -> None:
-    if isinstance(cv, LeaveOneOut) or not hasattr(cv, "get_n_splits"):
-        return
-    n_splits = call_splitter(cv.get_n_splits, cv, X, rows.y, rows)
+def _copies_to_join(cv: CV, rows: Rows) -> tuple[Positions, Positions] | None:
+    """Copies of a row have one group and one time, so those splitters need no help."""
+    by_group = rows.groups is not None and asks_for_groups(cv)
+    return None if by_group or is_time_splitter(cv) else rows.copies
+
+
+def _splits_of_distinct_rows(
+    cv: CV, rows: Rows, firsts: Positions, places: Positions
+) -> Iterator[Split]:
+    """Split the distinct rows, and put all copies of each on its side."""
+    for train, test in checked_splits(cv, rows.subset(firsts), is_counted=True):
+        yield (
+            np.flatnonzero(np.isin(places, train)),
+            np.flatnonzero(np.isin(places, test)),
+        )
+
+
+def count_splits(cv: CV, rows: Rows) -> int:
+    """Return the number of splits, or 0 if `cv` does not tell. Refuse too many."""
+    if not hasattr(cv, "get_n_splits"):
+        return 0
+    if copies := _copies_to_join(cv, rows):
+        rows = rows.subset(copies[0])
+    if isinstance(cv, LeaveOneOut):
+        return rows.n_rows
+    # scikit-learn's splitters read no more of X than its length.
+    X = range(rows.n_rows) if type(cv).__module__.startswith("sklearn.") else rows.X
+    n_splits = int(call_splitter(cv.get_n_splits, cv, X, rows.y, rows))
     if n_splits > MAX_SPLITS:
         count = f"{n_splits:,}" if n_splits < 10**18 else "over 10^18"
         raise ValueError(
             f"{cv!r} would make {count} splits of {rows.n_rows:,} rows, and the limit "
             f"is {MAX_SPLITS:,}. {_fewer(cv)}"
         )
+    return n_splits
 
 
 def _fewer(cv: CV) -> str:

@@ -40,10 +40,16 @@ class Rows:
     score_params: Mapping[str, Params] = field(default_factory=dict)
     # They were routed by scikit-learn's requests, not by their names.
     by_request: bool = False
+    # Those of groups, times and label_end that the model's own `fit` takes.
+    read_by_model: tuple[str, ...] = ()
     # X is a precomputed kernel, so that a subset cuts its columns too.
     pairwise: bool = False
     # Where in `source` the rows of a subset are.
     positions: Positions | None = None
+    # In an inner loop, which of the user's rows each row is. None in the outermost.
+    origins: Positions | None = None
+    # The times that a splitter further out goes by, where `times` are not given.
+    outer_times: Column | None = None
 
     @classmethod
     def checked(
@@ -55,6 +61,8 @@ class Rows:
         times: Column | None = None,
         label_end: Column | None = None,
         params: Params | None = None,
+        origins: Positions | None = None,
+        outer_times: Column | None = None,
     ) -> Self:
         """Refuse per-row inputs, the weights in `params` too, of another length."""
         n_rows = num_samples(X)
@@ -67,9 +75,11 @@ class Rows:
         }
         for name, value in {**weights, "y": y, **columns}.items():
             _check_length(name, value, n_rows)
-            _check_index(name, value, X)
+            if origins is None:  # else an earlier step may have renumbered X
+                _check_index(name, value, X)
         X, y = indexable(X, y)
-        return cls(X, y, n_rows, _flat(groups), _flat(times), _flat(label_end))
+        rows = cls(X, y, n_rows, _flat(groups), _flat(times), _flat(label_end))
+        return replace(rows, origins=origins, outer_times=outer_times)
 
     def subset(self, positions: Positions | None) -> Self:
         """Return some of the rows, each with its own metadata. None is all of them."""
@@ -83,6 +93,8 @@ class Rows:
             groups=take(self.groups, positions),
             times=take(self.times, positions),
             label_end=take(self.label_end, positions),
+            origins=take(self.origins, positions),
+            outer_times=take(self.outer_times, positions),
             fit_params=self.params_at(self.fit_params, positions),
             split_params=self.params_at(self.split_params, positions),
             score_params={
@@ -90,6 +102,21 @@ class Rows:
                 for name, params in self.score_params.items()
             },
         )
+
+    def inside(self) -> Self:
+        """Return the rows as a loop inside the model is to get them."""
+        if self.origins is not None:
+            return self
+        return replace(self, origins=self.in_source(np.arange(self.n_rows)))
+
+    @cached_property
+    def copies(self) -> tuple[Positions, Positions] | None:
+        """The distinct rows and each row's place in them, if some were drawn twice."""
+        if self.origins is None or np.bincount(self.origins).max() < 2:
+            return None
+        _, firsts, places = np.unique(self.origins, True, True)
+        order = firsts.argsort()
+        return firsts[order], order.argsort()[places]
 
     def in_source(self, positions: Positions) -> Positions:
         return positions if self.positions is None else self.positions[positions]
@@ -202,12 +229,22 @@ def _check_index(name: str, value: Column | None, X: Table) -> None:
     theirs = getattr(value, "index", None)
     if not (hasattr(ours, "equals") and hasattr(theirs, "equals")):
         return
-    # Metadata often comes with fresh row numbers. The same labels show a lost order.
-    if not ours.equals(theirs) and (name == "y" or ours.isin(theirs).all()):
+    if ours.equals(theirs):
+        return
+    by_position = f"{name}.to_numpy() to pair them by position"
+    if ours.isin(theirs).all():
+        by_label = f"Pass {name}.loc[X.index] to pair them by label"
+        if not ours.is_unique:
+            by_label = f"Take X and {name} from one table"
+        raise ValueError(
+            f"The pandas index of {name} has the labels of X's in another order, so "
+            f"their rows may not belong together. {by_label}, or pass {by_position}."
+        )
+    # Metadata often comes with fresh row numbers.
+    if name == "y":
         warn(
-            f"X and {name} have different pandas indexes. Their rows are paired by "
-            f"position, not by label. Pass {name}.loc[X.index] to pair them by label, "
-            f"or {name}.to_numpy() to confirm the positions.",
+            "X and y have different pandas indexes. Their rows are paired by position, "
+            "not by label. If that is right, pass y.to_numpy().",
             ScoreWarning,
         )
 

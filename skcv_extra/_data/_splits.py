@@ -15,6 +15,11 @@ from ._rows import Positions, Rows
 # range of rows, a slice of `Splits.order`, or failing those the rows themselves.
 _Training = None | range | slice | Positions
 
+# Positions take 400 MB at this number, and the predictions of as many rows far more.
+MAX_POSITIONS = 50_000_000
+# Large data may still have a few hundred splits, whatever they take.
+MAX_POSITIONS_PER_ROW = 500
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -58,18 +63,24 @@ class Splits:
 
     @classmethod
     def collect(
-        cls, pairs: Iterable[Split], rows: Rows, *, trust_views: bool = False
+        cls,
+        pairs: Iterable[Split],
+        rows: Rows,
+        *,
+        trust_views: bool = False,
+        count: int = 0,
     ) -> Self:
         """Copy each pair as it comes, since a splitter may write to it afterwards.
 
-        With `trust_views`, the splitter is known not to.
+        With `trust_views`, the splitter is known not to. With their `count`, splits
+        that are too many to keep are refused at the first.
         """
         n_rows = rows.n_rows
         tests: list[Positions] = []
         training: list[_Training] = []
         sizes: list[int] = []
         base = order = None
-        complementary = True
+        complementary, n_kept = True, 0
         for train, test in pairs:
             if not tests and (base := _row_order_behind(train, n_rows)) is not None:
                 order = base.copy()
@@ -86,6 +97,8 @@ class Splits:
             tests.append(test.copy())
             training.append(kept)
             sizes.append(len(train))
+            n_kept += len(test) + len(train) * isinstance(kept, np.ndarray)
+            _check_size(max(count, len(tests)), n_kept / len(tests), n_rows)
         return cls(
             rows,
             test_rows=np.concatenate(tests),
@@ -182,6 +195,15 @@ class Splits:
             return totals - self.test_counts(codes, n_classes)
         trains = map(self.train, range(len(self)))
         return np.array([np.bincount(codes[t], minlength=n_classes) for t in trains])
+
+
+def _check_size(n_splits: int, kept_per_split: float, n_rows: int) -> None:
+    limit = max(MAX_POSITIONS, MAX_POSITIONS_PER_ROW * n_rows)
+    if (total := round(n_splits * kept_per_split)) > limit:
+        raise ValueError(
+            f"{n_splits:,} splits of {n_rows:,} rows would list {total:,} rows in all, "
+            f"and the limit is {limit:,}. Use fewer splits."
+        )
 
 
 def _rest(test: Positions, n_rows: int) -> Positions:

@@ -11,6 +11,7 @@ from .._data import Rows, checked_splits
 from .._sklearn_compat import CV
 from .._splitters import PurgedKFold, RollingOriginSplit
 from .._splitters._base import Positions, Split
+from .._splitters._time_source import unchecked
 
 _Item = TypeVar("_Item")
 
@@ -26,6 +27,7 @@ class SplitSample:
 
     @classmethod
     def of(cls, cv: CV, rows: Rows, limit: int) -> Self:
+        cv = unchecked(cv, rows.X, rows.groups, rows.times)
         splits, total = _sample(cv, rows, limit)
         if isinstance(cv, PurgedKFold):
             every = np.arange(rows.n_rows)

@@ -6,32 +6,36 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from sklearn.model_selection import TimeSeriesSplit
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import (
     TRAINING_ERROR,
+    LeakError,
     Rows,
     Splits,
     call_splitter,
+    count_splits,
     draw_splits,
-    groups_ignored,
     ignores_groups,
     is_fixed,
     is_fold_count,
     is_time_splitter,
 )
 from .._metrics import asks_leave_one_out
-from .._sklearn_compat import CV, Column, Estimator, accepts_parameter
+from .._sklearn_compat import CV, Column, Estimator
 from .._splitters import ApparentSplit
-from .._warnings import LeakageWarning, warn
+from .._warnings import LeakageWarning, held_back, warn
 from .._wrappers import Part, estimators_in_grid, is_search, parts
+from ._candidate_list import check_count, lists_candidates
+from ._inner_folds import can_take_splitter, cross_fits, is_share, leaves_one_out
+
+__all__ = ["can_take_splitter", "leaves_one_out"]
 
 # Only of these can we tell whether they follow time. A number is a builtin or numpy's.
 _KNOWN_CV_PACKAGES = ("builtins", "numpy", "sklearn", "skcv_extra")
-# An estimator with one of these predicts each of its rows once, from the other folds:
-# a stack, a chain or a target encoder. Windows of time cannot serve it.
-_SIGNS_OF_CROSS_FITTING = ("final_estimator", "order", "target_type")
 
 
 class TakesRows:
@@ -57,8 +61,16 @@ def _wrappers(part: Part) -> Iterator[Part]:
 def _has_folds(estimator: Estimator) -> bool:
     cv = getattr(estimator, "__dict__", {}).get("cv", "prefit")
     is_plain_chain = cv is None and hasattr(estimator, "order")
-    is_cv = is_fold_count(cv) or is_fixed(cv) or hasattr(cv, "split")
-    return is_cv and not isinstance(cv, str) and not is_plain_chain
+    # Calibration fits nothing in its folds if the model is frozen.
+    is_idle = hasattr(estimator, "ensemble") and isinstance(
+        getattr(estimator, "estimator", None), FrozenEstimator
+    )
+    is_cv = is_number(cv) or is_fixed(cv) or hasattr(cv, "split")
+    return is_cv and not (isinstance(cv, str) or is_plain_chain or is_idle)
+
+
+def is_number(cv: CV) -> bool:
+    return is_fold_count(cv) or is_share(cv)
 
 
 def loops_in_grids(estimator: Estimator) -> Iterator[Part]:
@@ -73,25 +85,6 @@ def loops_in_grids(estimator: Estimator) -> Iterator[Part]:
 def sees_all_rows(loop: Part) -> bool:
     """Tell if the loop's rows are the model's, so that their groups are known."""
     return loop.same_rows and all(part.same_rows for part in _wrappers(loop))
-
-
-def _cross_fits(estimator: Estimator) -> bool:
-    has_sign = any(hasattr(estimator, name) for name in _SIGNS_OF_CROSS_FITTING)
-    return has_sign or getattr(estimator, "ensemble", None) is False
-
-
-def leaves_one_out(estimator: Estimator) -> bool:
-    if hasattr(estimator, "gcv_mode") or hasattr(estimator, "store_cv_results"):
-        return estimator.cv is None  # as RidgeCV does
-    return asks_leave_one_out(getattr(estimator, "scoring", None))
-
-
-def can_take_splitter(estimator: Estimator, *, in_time: bool) -> bool:
-    """Tell if a grouped or a time splitter may stand in for its number of folds."""
-    if leaves_one_out(estimator) or (in_time and _cross_fits(estimator)):
-        return False
-    # The user's own estimator may need a number, as in KFold(self.cv).
-    return is_search(estimator) or accepts_parameter(estimator, "cv", TimeSeriesSplit())
 
 
 def own_times(cv: CV, rows: Rows) -> Column | None:
@@ -112,13 +105,15 @@ def check_inner_loops(estimator: Estimator, outer: Splits) -> None:
             warn(TRAINING_ERROR, LeakageWarning)
         if getattr(loop.estimator.cv, "_time_ordered", False) and sees_all_rows(loop):
             _refuse_if_too_long(loop.estimator, outer)
-        _try_unknown_splitter(loop, outer)
+        _refuse_if_too_large(loop.estimator, outer.rows)
         if outer.time_ordered or is_time_splitter(outer.splitter):
             _check_follows_time(loop, outer.rows)
         elif _follows_time(loop.estimator.cv):
             _check_outer_follows_time(loop.estimator, outer)
         elif outer.rows.groups is not None and outer.rows.times is None:
             _check_gets_groups(loop, outer.rows)
+        elif _repeats_rows(outer):
+            _check_keeps_copies(loop)
 
 
 def _refuse_if_impossible(estimator: Estimator) -> None:
@@ -156,23 +151,40 @@ def _needs_dates(cv: CV) -> bool:
     return not counts_rows or _has_time_column(cv) or cv.time_from == "index"
 
 
-def _try_unknown_splitter(loop: Part, outer: Splits) -> None:
-    """Draw once the inner splits that may or may not heed times and groups."""
-    cv, rows = loop.estimator.cv, outer.rows
-    is_unknown = isinstance(cv, TimeSeriesSplit) or (
-        _is_foreign(cv) and hasattr(cv, "split") and not is_time_splitter(cv)
-    )
-    if outer.time_ordered or is_time_splitter(outer.splitter):
-        rows = replace(rows, groups=None)  # they name series or times
-    if rows.groups is None and rows.times is None:
+def _refuse_if_too_large(estimator: Estimator, rows: Rows) -> None:
+    if lists_candidates(estimator):
+        check_count(estimator)
+    if type(cv := estimator.cv).__module__.startswith("sklearn.") and (
+        ignores_groups(cv) or rows.groups is not None
+    ):
+        count_splits(cv, replace(rows, split_params={}, by_request=False))
+
+
+def refuse_if_leaky(estimator: Estimator, rows: Rows) -> None:
+    """Draw the splits of an inner splitter, if they may leak on these rows."""
+    cv, name = estimator.cv, type(estimator).__name__
+    remedy = f"This is the cv of {name}, inside the model."
+    if asks_leave_one_out(getattr(estimator, "scoring", None)):
+        cv = LeaveOneOut()
+        remedy = f"{name} has a LOOShortcutScorer: name a plain metric in its scoring."
+    if (
+        not hasattr(cv, "split")
+        or is_time_splitter(cv)
+        or isinstance(cv, ApparentSplit)
+    ):
         return
-    if is_unknown and sees_all_rows(loop) and not isinstance(loop.estimator, TakesRows):
-        try:
+    has_groups = rows.groups is not None and ignores_groups(cv)
+    if rows.times is not None and cross_fits(estimator):
+        return  # no splitter could keep it from the future, which has been said
+    if not (has_groups or rows.times is not None or _is_foreign(cv)):
+        return
+    try:
+        with held_back():
             draw_splits(deepcopy(cv), replace(rows, split_params={}))
-        except Warning:
-            raise
-        except Exception:
-            return  # it may need an earlier step's output, and else the fit will tell
+    except LeakError as error:
+        raise LeakError(f"{error} {remedy}") from None
+    except Exception:
+        return  # it may need an earlier step's output, and else the fit will tell
 
 
 def _is_foreign(cv: CV) -> bool:
@@ -203,20 +215,32 @@ def _check_follows_time(loop: Part, rows: Rows) -> None:
         if needs_them and not _is_reached(loop, rows, given):
             warn(_out_of_reach(given, name), LeakageWarning)
         return
-    becomes_windows = (
-        is_fold_count(cv)
-        and rows.times is not None
-        and sees_all_rows(loop)
-        and can_take_splitter(estimator, in_time=True)
-    )
-    if becomes_windows or _is_foreign(cv) or isinstance(cv, TimeSeriesSplit):
-        return
-    if not _cross_fits(estimator):
+    is_refused = rows.times is not None and sees_all_rows(loop)  # when it is fitted
+    if cross_fits(estimator) and not _is_foreign(cv):
+        remedy = "To accept that, give it a PurgedKFold."
+        if not can_take_splitter(estimator, in_time=False):
+            remedy = "It takes no splitter that would prevent that."
         warn(
-            f"The outer splits are time-ordered but the inner cv={cv!r} of {name} is "
-            "not, so it tunes on the future. Give it a RollingOriginSplit too.",
+            f"{name} predicts each of its rows from the other folds, so it also trains "
+            f"on the future. The outer score is still honest. {remedy}",
             LeakageWarning,
         )
+    elif is_number(cv):
+        has_times = rows.times is not None or rows.outer_times is not None
+        if not can_take_splitter(estimator, in_time=True):
+            warn(_cannot_be_mended("times", estimator), LeakageWarning)
+        elif not (has_times and sees_all_rows(loop)):
+            warn(_tunes_on_the_future(estimator), LeakageWarning)
+    elif not (_is_foreign(cv) or isinstance(cv, TimeSeriesSplit) or is_refused):
+        warn(_tunes_on_the_future(estimator), LeakageWarning)
+
+
+def _tunes_on_the_future(estimator: Estimator) -> str:
+    return (
+        f"The outer splits are time-ordered but the inner cv={estimator.cv!r} of "
+        f"{type(estimator).__name__} is not, so it tunes on the future. Give it a "
+        "RollingOriginSplit too."
+    )
 
 
 def _has_time_column(cv: CV) -> bool:
@@ -225,16 +249,40 @@ def _has_time_column(cv: CV) -> bool:
 
 def _check_gets_groups(loop: Part, rows: Rows) -> None:
     estimator, cv = loop.estimator, loop.estimator.cv
-    scoring: Any = getattr(estimator, "scoring", None)
-    if asks_leave_one_out(scoring):
-        warn(groups_ignored(scoring), LeakageWarning)
-    elif hasattr(cv, "split") and ignores_groups(cv):
-        warn(groups_ignored(cv), LeakageWarning)
-    elif not _is_reached(loop, rows, "groups") or not (
-        hasattr(cv, "split")
-        or (is_fold_count(cv) and can_take_splitter(estimator, in_time=False))
+    if asks_leave_one_out(getattr(estimator, "scoring", None)) or (
+        hasattr(cv, "split") and ignores_groups(cv)
     ):
+        is_sound = sees_all_rows(loop)  # then its fit is refused if it leaks
+    elif is_number(cv) and not can_take_splitter(estimator, in_time=False):
+        warn(_cannot_be_mended("groups", estimator), LeakageWarning)
+        return
+    elif is_number(cv) and not isinstance(estimator, TakesRows):
+        is_sound = sees_all_rows(loop)
+    else:
+        is_sound = _is_reached(loop, rows, "groups")
+    if not is_sound:
         warn(_out_of_reach("groups", type(estimator).__name__), LeakageWarning)
+
+
+def _repeats_rows(outer: Splits) -> bool:
+    """Return whether the training sets hold copies of rows, as a bootstrap's do."""
+    return not outer.complementary and np.bincount(outer.train(0)).max() > 1
+
+
+def _check_keeps_copies(loop: Part) -> None:
+    estimator = loop.estimator
+    can_be_bound = isinstance(estimator, TakesRows) or (
+        can_take_splitter(estimator, in_time=False)
+        if is_number(estimator.cv)
+        else not leaves_one_out(estimator)
+    )
+    if not (can_be_bound and sees_all_rows(loop)):
+        warn(
+            "The outer training sets hold copies of rows, which the folds inside "
+            f"{type(estimator).__name__} put on both sides. The outer score is still "
+            "honest. Use outer splits that draw no row twice, such as ShuffleSplit.",
+            LeakageWarning,
+        )
 
 
 def _is_reached(loop: Part, rows: Rows, metadata: str) -> bool:
@@ -244,11 +292,22 @@ def _is_reached(loop: Part, rows: Rows, metadata: str) -> bool:
     )
 
 
-def _out_of_reach(metadata: str, name: str) -> str:
+def _harm(metadata: str) -> str:
     harm = "a group's rows on both sides" if metadata == "groups" else "the future"
+    return f"The outer score is still honest, but the model is tuned with {harm}."
+
+
+def _out_of_reach(metadata: str, name: str) -> str:
     return (
-        f"{metadata} do not reach the folds inside {name}. The outer score is still "
-        f"honest, but the model is tuned with {harm}. Give it a cv that uses "
-        f"{metadata}, and enable metadata routing if it is inside another search or "
-        "an ensemble."
+        f"{metadata} do not reach the folds inside {name}. {_harm(metadata)} Give it a "
+        f"cv that uses {metadata}, and enable metadata routing if it is inside another "
+        "search or an ensemble."
+    )
+
+
+def _cannot_be_mended(metadata: str, estimator: Estimator) -> str:
+    return (
+        f"{metadata} do not reach the folds inside {type(estimator).__name__}, which "
+        f"is not known to take a splitter as it is set. {_harm(metadata)} If it can "
+        f"take one, give it a cv that uses {metadata}."
     )

@@ -1,10 +1,9 @@
 """Look through the splits of a `cv` for what would flatter or break a score."""
 
-import warnings
-
 from sklearn.model_selection import TimeSeriesSplit
 
 from .._data import Rows, checked_splits, is_time_splitter, resolve_cv
+from .._data._hashes import hash_rows
 from .._sklearn_compat import CV, Column, Table
 from .._splitters import PurgedKFold
 from .._splitters._columns import Labels, read_labels
@@ -16,9 +15,9 @@ from .._splitters._time_source import (
     date_levels,
     overlooked_dates,
     times_in_index,
+    unchecked,
 )
 from .._splitters._times import Times, read_times
-from .._warnings import LeakageWarning
 from ._audit_result import SplitAudit
 from ._checks import (
     Check,
@@ -31,7 +30,6 @@ from ._checks import (
 )
 from ._inputs import find_classes, read_rows
 from ._row_count import RowCount
-from ._row_hashes import hash_rows
 
 
 def audit_splits(
@@ -140,15 +138,13 @@ def audit_splits(
             row_count.findings(cv.get_n_splits()), reasons, cv.get_n_splits()
         )
     n_splits = 0
-    with warnings.catch_warnings():
-        if overlooked:  # a finding says so instead
-            warnings.simplefilter("ignore", LeakageWarning)
-        for train, test in checked_splits(cv, rows):
-            row_count.see(train, test)
-            for check in checks:
-                if check.mark(train, test):
-                    check.splits.append(n_splits)
-            n_splits += 1
+    cv = unchecked(cv, rows.X, rows.groups, rows.times)
+    for train, test in checked_splits(cv, rows):
+        row_count.see(train, test)
+        for check in checks:
+            if check.mark(train, test):
+                check.splits.append(n_splits)
+        n_splits += 1
     findings = [check.finding() for check in checks if check.splits]
     return SplitAudit(
         findings=[*findings, *row_count.findings(n_splits)],

@@ -62,12 +62,14 @@ def check_integer(
         raise ValueError(f"{name} is {value:,}, and the limit is {limit:,}. Lower it.")
 
 
-def check_split_count(splitter: object, count: int, remedy: str) -> None:
-    if count > MAX_SPLITS:
+def check_split_count(
+    splitter: object, count: int, remedy: str, *, limit: int = MAX_SPLITS
+) -> None:
+    if count > limit:
         text = f"{count:,}" if count < LARGEST_PRINTED_COUNT else "over 10^18"
         raise ValueError(
             f"{type(splitter).__name__} would make {text} splits, and the limit is "
-            f"{MAX_SPLITS:,}. {remedy}"
+            f"{limit:,}. {remedy}"
         )
 
 

@@ -21,6 +21,9 @@ from ._time_source import TimeSplitter
 from ._timeline import build_timeline
 from ._times import Times
 
+# Each combination tests a large part of the rows, unlike a split of leave-p-out.
+_MAX_COMBINATIONS = 100_000
+
 
 class PurgedKFold(TimeSplitter):
     """K-fold over runs of time, for labels that look ahead.
@@ -41,7 +44,7 @@ class PurgedKFold(TimeSplitter):
 
     n_test_folds : int, default=1
         How many runs a split tests. Every combination is one split, and there
-        may be at most 1,000,000.
+        may be at most 100,000.
 
     embargo : int or timedelta, default=0
         How many more distinct times, or how long a time, to drop from training
@@ -130,7 +133,7 @@ class PurgedKFold(TimeSplitter):
         last_ends = np.maximum.reduceat(ends, bounds[:-1])
         resumes = self._after_embargo(starts[timeline.starts[:-1]], last_ends)
         resumes = timeline.rows_before(resumes)
-        self._warn_of_overlooked_dates(X, groups, times)
+        self._check_overlooked_dates(X, groups, times)
 
         chosen = combinations(range(self.n_splits), self.n_test_folds)
         for split, runs in enumerate(chosen):
@@ -184,7 +187,9 @@ class PurgedKFold(TimeSplitter):
                 f"train on; got {n_tested}."
             )
         count = count_subsets(n_runs, n_tested)
-        check_split_count(self, count, "Lower n_splits or n_test_folds.")
+        check_split_count(
+            self, count, "Lower n_splits or n_test_folds.", limit=_MAX_COMBINATIONS
+        )
 
     def _runs(self, n_times: int) -> Positions:
         """Return how many distinct times precede each run, and then their number."""

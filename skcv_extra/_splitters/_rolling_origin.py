@@ -179,7 +179,7 @@ class RollingOriginSplit(TimeSplitter):
         timeline = self._timeline(found, X, y, groups, times)
         spans = None if label_end is None else read_label_spans(found, label_end)
         _, windows = self._windows(timeline)
-        self._warn_of_overlooked_dates(X, groups, times)
+        self._check_overlooked_dates(X, groups, times)
         if spans is not None:
             yield from purged_windows(timeline.order, windows, spans)
             return

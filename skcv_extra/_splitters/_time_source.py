@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from reprlib import repr as short_repr
 from typing import Any
 
@@ -12,12 +14,15 @@ from sklearn.model_selection import BaseCrossValidator
 
 from .._sklearn_compat import GroupsConsumerMixin
 from .._warnings import LeakageWarning, warn
+from ._columns import is_missing
 from ._date_text import DATE_TEXT
 from ._times import Times, read_times
 
 _DATE_TYPES = {"date", "datetime", "datetime64", "period"}
 _NUMBER_TYPES = ("bool", "double", "float", "int", "uint")
 _INDEX = "The index of X"
+# The rows in which to look for the first value of a column that is not missing.
+_HEAD = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Overlooked:
 
     dates: Times
     advice: str
+    # X has no other dates, so there is little doubt.
+    is_only_column: bool
 
 
 class TimeSplitter(GroupsConsumerMixin, BaseCrossValidator):
@@ -105,9 +112,20 @@ class TimeSplitter(GroupsConsumerMixin, BaseCrossValidator):
             return None
         return overlooked_dates(self, X, groups)
 
-    def _warn_of_overlooked_dates(self, X: Any, groups: Any, times: Any) -> None:
+    def _check_overlooked_dates(self, X: Any, groups: Any, times: Any) -> None:
         if overlooked := self._overlooked_dates(X, groups, times):
+            if overlooked.is_only_column:
+                raise ValueError(overlooked.advice)
             warn(overlooked.advice, LeakageWarning)
+
+
+def unchecked(cv: Any, X: Any, groups: Any, times: Any) -> Any:
+    """Return a splitter that draws the splits of `cv`, even against the dates in X."""
+    if not isinstance(cv, TimeSplitter) or not cv._overlooked_dates(X, groups, times):
+        return cv
+    cv = copy(cv)
+    cv.time_from = "position" if groups is None else "groups"
+    return cv
 
 
 def column_of_times(cv: object, X: Any) -> Any:
@@ -129,6 +147,8 @@ def overlooked_dates(cv: object, X: Any, groups: Any = None) -> Overlooked | Non
         return None
     taken = "the order of the rows" if groups is None else "groups"
     remedy = f"Set time_column={name!r}, or pass the right times as times."
+    if groups is None:
+        remedy += " If the rows are in time order, that is times=range(len(X))."
     if not isinstance(cv, TimeSplitter):
         remedy = f"Use RollingOriginSplit with time_column={name!r}."
     advice = (
@@ -136,7 +156,7 @@ def overlooked_dates(cv: object, X: Any, groups: Any = None) -> Overlooked | Non
         f"{name!r} of X are in another order, so the splits mix past and future. "
         f"{remedy}"
     )
-    return Overlooked(dates, advice)
+    return Overlooked(dates, advice, is_only_column=len(columns) == 1)
 
 
 def times_in_index(X: Any) -> Times | None:
@@ -150,14 +170,27 @@ def times_in_index(X: Any) -> Times | None:
 
 def date_columns(X: Any) -> Iterator[tuple[Hashable, Times]]:
     """Yield the columns of a data frame that hold a date in every row."""
-    if not hasattr(X, "columns") or not hasattr(X, "dtypes"):
+    for name in date_like_columns(X):
+        with suppress(ValueError):
+            yield name, read_times(X[name])
+
+
+def date_like_columns(X: Any) -> Iterator[Hashable]:
+    """Yield the names of a data frame's columns whose first value is a date."""
+    if hasattr(type(X), "column_names"):  # pyarrow
+        columns = zip(X.column_names, X.schema.types, strict=True)
+    elif hasattr(X, "columns") and hasattr(X, "dtypes"):
+        columns = zip(X.columns, X.dtypes, strict=True)
+    else:
         return
-    for name, dtype in zip(X.columns, X.dtypes, strict=True):
-        if str(dtype).lower().startswith(_NUMBER_TYPES):
-            continue
-        if _is_date(next(iter(X[name].head(1).to_numpy()), None)):
-            with suppress(ValueError):
-                yield name, read_times(X[name])
+    is_number = cache(lambda dtype: str(dtype).lower().startswith(_NUMBER_TYPES))
+    for name, dtype in columns:
+        if not is_number(dtype):
+            column = X[name]
+            head = column.head(_HEAD) if hasattr(column, "head") else column[:_HEAD]
+            values = (value for value in np.asarray(head) if np.ndim(value) == 0)
+            if _is_date(next((v for v in values if not is_missing(v)), None)):
+                yield name
 
 
 def _is_date(value: Any) -> bool:

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 from sklearn.utils import Tags
 
-from .._data import Positions, Splits, is_fold_count
+from .._data import Positions, Splits, is_fold_count, order_of_fits
 from .._sklearn_compat import CV, Estimator, tags_of
 
 REFIT_ON = ("all", "last_window")
@@ -33,9 +33,9 @@ def forget_fit(estimator: Estimator) -> None:
 
 
 def final_window(refit_on: str, cv: CV, splits: Splits) -> Positions | None:
-    """Return the rows to fit the final model on, or None for all of them."""
+    """Return the rows to fit the final model on, or None for all as they stand."""
     if refit_on == "all":
-        return None
+        return order_of_fits(splits)
     if is_fold_count(cv) or not hasattr(splits.splitter, "_last_window"):
         raise ValueError(
             f"refit_on='last_window' takes the window's length from train_size, which "

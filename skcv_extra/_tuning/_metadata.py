@@ -13,8 +13,19 @@ from sklearn.utils.metadata_routing import (
     process_routing,
 )
 
-from .._data import Rows, Splits, draw_splits, is_fold_count, resolve_cv
+from .._data import (
+    LeakError,
+    Rows,
+    Splits,
+    check_plain_folds,
+    check_validation_sets,
+    draw_splits,
+    is_fold_count,
+    resolve_cv,
+    times_followed,
+)
 from .._engine import BoundSplitter, TakesRows, inner_loops
+from .._engine._inner_folds import shuffled_if_sorted
 from .._metrics import asks_leave_one_out
 from .._sklearn_compat import (
     CV,
@@ -31,10 +42,12 @@ from .._sklearn_compat import (
 from .._splitters import ApparentSplit, RollingOriginSplit
 from .._splitters._time_source import column_of_times
 from .._warnings import ScoreWarning, warn
-from .._wrappers import is_search
+from .._wrappers import is_search, parts
 
 # These describe the rows. The loops get them whether or not anything requests them.
-COLUMNS = ("groups", "times", "label_end")
+_GIVEN = ("groups", "times", "label_end")
+# All that an outer loop hands on to an inner one.
+COLUMNS = (*_GIVEN, "origins", "outer_times")
 
 
 def read_rows(
@@ -51,20 +64,30 @@ def read_rows(
     """Check an entry point's data, and route `params` as `GridSearchCV` does."""
     check_target(owner, estimator, y)
     params = dict(params or {})
-    for name in COLUMNS:
+    for name in _GIVEN:
         if params.get(name) is not None and columns.get(name) is not None:
             raise ValueError(f"{name} are given twice. Take them out of params.")
         is_fit_parameter = name != "groups" and _fit_takes(estimator, name)
         if name in params and not is_fit_parameter:
             given = params.pop(name)
             columns[name] = columns.get(name) if given is None else given
-        if isinstance(cv, BoundSplitter) and columns.get(name) is None:
+    for name in COLUMNS if isinstance(cv, BoundSplitter) else ():
+        if columns.get(name) is None:
             columns[name] = getattr(cv.rows, name)
-    if columns.get("times") is None and any(inner_loops(estimator)):
+    has_loops = any(inner_loops(estimator))
+    if columns.get("times") is None and has_loops:
         columns["times"] = column_of_times(unbound(cv), X)
     rows = Rows.checked(X, y, params=params, **columns)
     rows = replace(rows, pairwise=tags_of(estimator).input_tags.pairwise)
-    known = {name: c for name in COLUMNS if (c := getattr(rows, name)) is not None}
+    known = {name: c for name in _GIVEN if (c := getattr(rows, name)) is not None}
+    rows = replace(rows, read_by_model=tuple(n for n in known if _reads(estimator, n)))
+    if rows.origins is None:
+        check_validation_sets(estimator, replace(rows, by_request=is_routing()), params)
+    if rows.times is None:
+        if is_fold_count(unbound(cv)) and not asks_leave_one_out(scorers):
+            rows = replace(rows, times=rows.outer_times)
+        elif has_loops and rows.outer_times is None:
+            rows = replace(rows, outer_times=times_followed(unbound(cv), rows))
     if is_routing():
         return _routed_by_request(
             rows,
@@ -100,6 +123,15 @@ def _fit_takes(estimator: Estimator, name: str) -> bool:
     if is_search(estimator) or isinstance(estimator, TakesRows):
         return _fit_takes(estimator.estimator, name)
     return hasattr(estimator, "fit") and name in signature(estimator.fit).parameters
+
+
+def _reads(estimator: Estimator, name: str) -> bool:
+    """Return whether a part of the model takes this column, other than to split by."""
+    return any(
+        name in signature(own.fit).parameters
+        for own in (part.estimator for part in parts(estimator))
+        if hasattr(own, "fit") and not hasattr(own, "cv")
+    )
 
 
 def _routed_by_request(
@@ -174,5 +206,15 @@ def split_rows(rows: Rows, cv: CV, scoring: Scoring, *, classifier: bool) -> Spl
                 f"LOOShortcutScorer leaves one row out at a time, so cv={cv!r} "
                 "would be ignored. Leave cv out, or name a plain metric in scoring."
             )
-        cv = LeaveOneOut()
+        try:
+            return draw_splits(LeaveOneOut(), rows)
+        except LeakError as error:
+            raise LeakError(
+                f"{error} In any case name a plain metric in scoring, as "
+                "LOOShortcutScorer always leaves one row out."
+            ) from None
+    if is_fold_count(cv) and rows.origins is None:
+        check_plain_folds(cv, rows, classifier=classifier)
+    elif not classifier:
+        cv = shuffled_if_sorted(cv, rows) or cv
     return draw_splits(resolve_cv(cv, rows, classifier=classifier), rows)

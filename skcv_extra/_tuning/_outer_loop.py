@@ -124,7 +124,7 @@ class OuterLoop:
         ) as workers:
             searched = search_in_one_plan(
                 tuner,
-                splits,
+                replace(splits, rows=splits.rows.inside()),
                 workers,
                 reuse_folds=self.reuse_folds,
                 final=final,

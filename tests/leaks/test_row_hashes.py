@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from skcv_extra._leaks._row_hashes import hash_rows
+from skcv_extra._data._hashes import hash_rows
 
 
 def first_copies(X):

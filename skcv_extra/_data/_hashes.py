@@ -1,6 +1,6 @@
 """Give equal rows equal hashes, in one pass over any table."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,6 +37,28 @@ def hash_rows(X: Any) -> Hashes:
             cells = _mix(_bits(block[start : start + step]) + salts)
             hashes[start : start + step] += cells.sum(axis=1)
     return hashes
+
+
+def hash_columns_of_both(first: Any, second: Any) -> Iterator[Hashes]:
+    """Yield the hashes of each column of two tables, the second below the first.
+
+    Decimals are compared in single precision, to which one table may have been cast.
+    """
+    if sparse.issparse(first) or sparse.issparse(second):
+        both = sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)])
+        yield hash_rows(both.astype(np.float32))
+        return
+    for pair in zip(_columns(first), _columns(second), strict=True):
+        column = np.concatenate(pair)
+        with np.errstate(over="ignore"):
+            column = column.astype(np.float32) if column.dtype.kind == "f" else column
+        yield hash_rows(column)
+
+
+def _columns(X: Any) -> Iterator[NDArray[Any]]:
+    is_nested = isinstance(X, list) and not isinstance(X[0], str | Mapping)
+    for block in _blocks(np.asarray(X) if is_nested else X):
+        yield from block.T
 
 
 def _blocks(X: Any) -> Iterable[NDArray[Any]]:

@@ -1,0 +1,64 @@
+"""The candidates of a grid or a randomized search, as scikit-learn lists them."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from sklearn.model_selection import (
+    GridSearchCV,
+    ParameterGrid,
+    ParameterSampler,
+    RandomizedSearchCV,
+)
+
+from .._data import Rows, count_splits
+from .._sklearn_compat import CV, Estimator, Params
+
+# At a millisecond a fit on five folds, a million candidates take over an hour, and
+# their table of results takes a gigabyte.
+MAX_CANDIDATES = 1_000_000
+# scikit-learn's own search keeps about a kilobyte for each fit until the last is done.
+MAX_FITS = 1_000_000
+
+
+def lists_candidates(estimator: Estimator) -> bool:
+    return isinstance(estimator, GridSearchCV | RandomizedSearchCV)
+
+
+def check_fit_count(search: Estimator, cv: CV, rows: Rows) -> None:
+    """Refuse a search that scikit-learn itself is to run, if it has too many fits."""
+    n_splits = cv or 5
+    if hasattr(cv, "split"):
+        is_known = type(cv).__module__.startswith("sklearn.")
+        n_splits = count_splits(cv, replace(rows, split_params={})) if is_known else 1
+    if (n_fits := len(check_count(search)) * n_splits) > MAX_FITS:
+        raise ValueError(
+            f"{type(search).__name__} would make {n_fits:,} fits on each training set, "
+            f"and the limit is {MAX_FITS:,}. Use fewer candidates or splits."
+        )
+
+
+def list_candidates(search: Estimator) -> list[Params]:
+    return list(check_count(search))
+
+
+def check_count(search: Estimator) -> ParameterGrid | ParameterSampler:
+    """Return the candidates, not yet drawn, unless there are none or too many."""
+    if hasattr(search, "param_grid"):
+        candidates = ParameterGrid(search.param_grid)
+        remedy = "List fewer values, or use OneStdErrorRandomizedSearchCV."
+    else:
+        # A copy, as drawing would advance the user's generator.
+        seed = deepcopy(search.random_state)
+        candidates = ParameterSampler(
+            search.param_distributions, search.n_iter, random_state=seed
+        )
+        remedy = "Lower n_iter."
+    # `len` would refuse a count past 2**63.
+    if (count := candidates.__len__()) > MAX_CANDIDATES:
+        raise ValueError(
+            f"The search has {count:,} candidates, and the limit is "
+            f"{MAX_CANDIDATES:,}. {remedy}"
+        )
+    if not count:
+        raise ValueError("The search has no candidates. List at least one.")
+    return candidates

@@ -50,11 +50,12 @@ def _plain_splitter(rows: Rows, classifier: bool) -> str:
 def _places_of_dates(X: Table) -> Iterator[tuple[str, str]]:
     """Yield where X has dates that vary, in words and as code."""
     for level in date_levels(X):
-        if level.nunique() > 1 and X.index.nlevels == 1:
-            yield "The index of X", "X.index"
-        elif level.nunique() > 1:
-            key = list(X.index.names).index(None) if level.name is None else level.name
-            yield "The index of X", f"X.index.get_level_values({key!r})"
+        if level.nunique() > 1:
+            code = "X.index"
+            if X.index.nlevels > 1:
+                levels = map(X.index.get_level_values, range(X.index.nlevels))
+                code += f".get_level_values({[*map(level.equals, levels)].index(True)})"
+            yield "The index of X", code
     for name in date_like_columns(X):
         if len(X[name].unique()) > 1:
             yield f"Column {name!r} of X", f"X[{name!r}]"

@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.linear_model import RidgeClassifierCV, RidgeCV
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import BaseCrossValidator, KFold, TimeSeriesSplit
 from sklearn.utils import check_random_state
 
 from .._data import Rows, is_fold_count, is_sorted_by_target, resolve_cv
 from .._metrics import asks_leave_one_out
-from .._sklearn_compat import CV, Column, Estimator, Table, accepts_parameter
+from .._sklearn_compat import (
+    CV,
+    Column,
+    Estimator,
+    GroupsConsumerMixin,
+    Table,
+    accepts_parameter,
+)
 from .._splitters import RollingOriginSplit
 from .._splitters._base import Seed, Split
 from .._wrappers import is_search
@@ -111,8 +118,8 @@ def _holdout(share: float, rows: Rows, seed: Seed) -> CV:
     return RollingOriginSplit(train_size=n_times - n_test, test_size=n_test)
 
 
-@dataclass
-class GroupHoldout:
+@dataclass(eq=False)
+class GroupHoldout(GroupsConsumerMixin, BaseCrossValidator):
     """One split that tests a share of the groups, and of each class's where it can."""
 
     test_size: float

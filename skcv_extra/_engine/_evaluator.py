@@ -71,7 +71,13 @@ class Evaluator:
             check_inner_loops(estimator, splits)
         models = distinct_models(candidate.scored_step for candidate in own)
         scorers = without_the_model(self.scorers, models, steps, splits.rows)
-        metrics = metrics_for(scorers, splits, settings.aggregate, settings.unit)
+        metrics = metrics_for(
+            scorers,
+            splits,
+            settings.aggregate,
+            settings.unit,
+            in_search=settings.in_search,
+        )
         keeps_predictions = (
             settings.keep_predictions
             or len(splits) == 1  # its standard error comes from its rows

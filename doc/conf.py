@@ -1,6 +1,7 @@
 """Sphinx settings. Neither the build nor the pages it makes use the network."""
 
 import re
+import warnings
 from pathlib import Path
 
 from docutils import nodes
@@ -31,6 +32,9 @@ numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 # Curly quotes would spoil defaults such as "auto".
 smartquotes = False
+
+# An example must not teach what scikit-learn is about to remove.
+warnings.filterwarnings("error", category=FutureWarning, module="sklearn")
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",

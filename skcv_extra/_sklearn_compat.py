@@ -20,7 +20,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 # scikit-learn has no types to import, and takes whatever behaves right. These say what
 # an argument is.
@@ -298,6 +298,15 @@ def callback_metadata(weights: Column) -> dict[str, Column] | None:
     return None if weights is None else {"sample_weight": weights}
 
 
+def _call_hook(context: Any, hook: str, task: Params) -> None:
+    """Since scikit-learn 1.10, routing refuses metadata that no callback requests."""
+    metadata = task.get("metadata")
+    if metadata and _VERSION >= (1, 10) and is_routing():
+        router = get_routing_for_object(task["estimator"]._skl_callbacks)
+        metadata = {name: metadata[name] for name in router.consumes(hook, metadata)}
+    getattr(context, f"call_{hook}")(**{**task, "metadata": metadata})
+
+
 class FitCallbacks:
     """Reports a fit to an estimator's callbacks in `GridSearchCV`'s terms."""
 
@@ -315,7 +324,7 @@ class FitCallbacks:
         self._root = None
         if has_callbacks(estimator):
             self._root = estimator._init_callback_context(max_subtasks=1 + refit)
-            self._root.call_on_fit_task_begin(**self._task)
+            _call_hook(self._root, "on_fit_task_begin", self._task)
 
     @contextmanager
     def evaluations(
@@ -335,11 +344,12 @@ class FitCallbacks:
             for _ in range(count):
                 context = search.subcontext(task_name="candidate-split-evaluation")
                 own = {**task, **(next(data, {}) if data else {})}
-                context.call_on_fit_task_begin(**own).call_on_fit_task_end(**own)
+                _call_hook(context, "on_fit_task_begin", own)
+                _call_hook(context, "on_fit_task_end", own)
 
-        search.call_on_fit_task_begin(**task)
+        _call_hook(search, "on_fit_task_begin", task)
         yield report
-        search.call_on_fit_task_end(**task)
+        _call_hook(search, "on_fit_task_end", task)
 
     @contextmanager
     def refit(self, model: Any) -> Iterator[None]:
@@ -348,10 +358,10 @@ class FitCallbacks:
             return
         context = self._root.subcontext(task_name="refit-with-best-params")
         with context.propagate_callback_context(model):
-            context.call_on_fit_task_begin(**self._task)
+            _call_hook(context, "on_fit_task_begin", self._task)
             yield
-        context.call_on_fit_task_end(**self._task)
+        _call_hook(context, "on_fit_task_end", self._task)
 
     def finish(self) -> None:
         if self._root is not None:
-            self._root.call_on_fit_task_end(**self._task)
+            _call_hook(self._root, "on_fit_task_end", self._task)

@@ -23,7 +23,9 @@ from skcv_extra import OneStdErrorDisplay, OneStdErrorSearchCV
 
 X, y = load_breast_cancer(return_X_y=True)
 model = make_pipeline(StandardScaler(), SelectKBest(), LogisticRegression())
-grid = {"selectkbest__k": range(3, 31, 3), "logisticregression__C": [0.1, 1]}
+# Before scikit-learn 1.10, the penalty was given by its inverse, C.
+penalty = "alpha" if hasattr(model[-1], "alpha") else "C"
+grid = {"selectkbest__k": range(3, 31, 3), f"logisticregression__{penalty}": [0.1, 10]}
 
 before = GridSearchCV(model, grid, scoring="neg_log_loss").fit(X, y)
 after = OneStdErrorSearchCV(model, grid, scoring="neg_log_loss").fit(X, y)
@@ -38,7 +40,7 @@ OneStdErrorDisplay.from_search(after).ax_.set_xlabel("Measurements kept, k")
 plt.show()
 
 # %%
-# The search knows that a smaller ``k`` and a smaller ``C`` are simpler, and lets the
+# The search knows that a smaller ``k`` and a stronger penalty are simpler, and lets the
 # earlier step decide first. Give your own order with ``simplest``, or keep
 # ``GridSearchCV``'s choice with ``n_std_errors=0``.
 #

@@ -42,7 +42,9 @@ X, y, patient = table.drop(columns=["patient", "ill"]), table["ill"], table["pat
 # tunes on the log loss, since the AUC would not notice probabilities that are all
 # shrunk towards the middle.
 model = make_pipeline(StandardScaler(), LogisticRegression())
-grid = {"logisticregression__C": [0.001, 0.01, 0.1, 1, 10]}
+# Before scikit-learn 1.10, the penalty was given by its inverse, C.
+penalty = "alpha" if hasattr(model[-1], "alpha") else "C"
+grid = {f"logisticregression__{penalty}": [0.01, 0.1, 1, 10, 100]}
 search = OneStdErrorSearchCV(model, grid, scoring="neg_log_loss", cv=3)
 scoring = {"AUC": "roc_auc", "sensitivity": "recall", "specificity": "specificity"}
 nested = NestedCV(search, scoring=scoring, unit="group")
@@ -59,7 +61,8 @@ held_out = pd.DataFrame(nested.result_.predictions)
 truth, risk = held_out["y_true"], held_out["y_proba_positive"]
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 4.5), layout="constrained")
 RocCurveDisplay.from_predictions(truth, risk, name="Model", ax=left)
-CalibrationDisplay.from_predictions(truth, risk, name="Model", ax=right)
+bins = {"n_bins": 5, "strategy": "quantile"}
+CalibrationDisplay.from_predictions(truth, risk, **bins, name="Model", ax=right)
 plt.show()
 
 # %%

@@ -179,7 +179,7 @@ def why_shut(pipeline: Estimator, rows: Rows) -> str | None:
     if pipeline.verbose or has_callbacks(pipeline):
         return "a Pipeline with verbose or callbacks is refitted whole"
     to_transform = getattr(pipeline, "transform_input", None) or ()
-    # Without routing, a Pipeline refuses all but its default, and ignores that.
+    # Without routing, a Pipeline refuses any but its default.
     is_refused = to_transform and not rows.by_request and not _is_default(pipeline)
     passed = {name.rpartition("__")[2] for name in rows.fit_params}
     if is_refused or passed.intersection(to_transform):
@@ -234,9 +234,12 @@ def _pipeline_arguments(
         return {}
     try:
         # Each parameter's name stands in for its value, to see where it arrives.
-        return _given(params_by_step(type(pipeline)(steps), names))
+        by_part = _given(params_by_step(type(pipeline)(steps), names))
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
+    # Under routing, an argument to be transformed may be passed by another name.
+    arguments = {a for part in by_part.values() for of in part.values() for a in of}
+    return None if arguments.intersection(pipeline.transform_input or ()) else by_part
 
 
 def _routed(wrapper: Estimator, method: str, step: Step) -> _ByPart | None:

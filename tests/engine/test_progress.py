@@ -1,4 +1,5 @@
 import re
+import sys
 from collections import Counter
 
 import numpy as np
@@ -41,7 +42,12 @@ def test_without_tqdm_there_are_plain_lines(monkeypatch, capsys):
     assert lines[-1] == "Search: 15/15 fits, 0:00:00 left"
 
 
-class Listener:
+# Since scikit-learn 1.10, a callback must inherit from a class with routing.
+FitCallback = getattr(sys.modules.get("sklearn.callback"), "FitCallback", object)
+IS_ROUTED = hasattr(FitCallback, "get_metadata_routing")
+
+
+class Listener(FitCallback if IS_ROUTED else object):
     def __init__(self):
         self.events = []
 
@@ -77,14 +83,33 @@ def test_scikit_learns_progress_bar(nested, capsys):
     assert re.search(rf"{type(model).__name__} - fit.*100%", capsys.readouterr().out)
 
 
+def test_weights_that_no_callback_requests_are_no_error(routing):
+    pytest.importorskip("sklearn.callback")
+    ridge = Ridge()
+    if routing:
+        ridge.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+    search = OneStdErrorSearchCV(ridge, GRID).set_callbacks(listener := Listener())
+    search.fit(X, y, sample_weight=np.arange(40.0))
+    assert listener.events.count("end candidate-split-evaluation") == 15
+
+
 def test_a_callback_gets_each_folds_rows_and_weights():
     pytest.importorskip("sklearn.callback")
 
-    class Weighs(Listener):
+    class InMetadata(Listener):
         def on_fit_task_begin(self, estimator, context, *, y=None, metadata=None):
             if metadata is not None:
                 self.events.append((y.sum(), metadata["sample_weight"].sum()))
 
+    class ByName(Listener):
+        def _accept_sample_weight(self, hook_name):
+            return hook_name == "on_fit_task_begin"
+
+        def on_fit_task_begin(self, estimator, context, *, y=None, sample_weight=None):
+            if sample_weight is not None:
+                self.events.append((y.sum(), sample_weight.sum()))
+
+    Weighs = ByName if IS_ROUTED else InMetadata
     ours, theirs, weights = Weighs(), Weighs(), np.arange(40.0)
     for make, listener in (OneStdErrorSearchCV, ours), (GridSearchCV, theirs):
         make(Ridge(), GRID).set_callbacks(listener).fit(X, y, sample_weight=weights)

@@ -29,7 +29,7 @@ def test_label_overlap_agrees_with_comparing_every_pair():
 
 
 def test_labels_overlap_unless_the_splitter_purges():
-    spans = {"times": DATES, "label_end": DATES + 2}
+    spans = {"times": DATES, "label_end": DATES + np.timedelta64(2, "D")}
     assert found(TimeSeriesSplit(2), X, **spans) == {
         "label-overlap": ([0, 1], 4, [2, 3, 6, 7])
     }
@@ -40,9 +40,18 @@ def test_labels_overlap_unless_the_splitter_purges():
 
 def test_label_ends_take_their_times_from_any_source():
     frame = pd.DataFrame({"date": DATES})
-    assert found(PurgedKFold(3, time_column="date"), frame, label_end=DATES + 2) == {}
+    assert (
+        found(
+            PurgedKFold(3, time_column="date"),
+            frame,
+            label_end=DATES + np.timedelta64(2, "D"),
+        )
+        == {}
+    )
     indexed = frame.set_index(DATES)
-    assert "label-overlap" in found(TimeSeriesSplit(2), indexed, label_end=DATES + 2)
+    assert "label-overlap" in found(
+        TimeSeriesSplit(2), indexed, label_end=DATES + np.timedelta64(2, "D")
+    )
     with pytest.raises(ValueError, match="label_end needs the time of each row"):
         audit_splits(KFold(2), X, label_end=DATES)
 

@@ -295,6 +295,8 @@ class WithoutClasses(ClassifierMixin, BaseEstimator):
         return (self.decision_function(X) > 0).astype(int)
 
 
+# scikit-learn's own mock is behind numpy 2.5.
+@pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
 @pytest.mark.parametrize("container", [np.asarray, MockDataFrame])
 def test_a_classifier_without_classes_and_a_frame_without_an_index(container):
     grid, data = {"column": [0, 1]}, (container(X), container(y))

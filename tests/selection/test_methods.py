@@ -68,7 +68,10 @@ def evaluated(**changes):
         ({"times": DAYS}, "24 distinct times from 2024-01-01 to 2024-01-24"),
         ({"times": DAYS}, "3 splits in time order, with on average 24 training rows"),
         ({"times": DAYS}, "correlation over time"),
-        ({"times": DAYS, "label_end": DAYS + 1}, "labels overlapped"),
+        (
+            {"times": DAYS, "label_end": DAYS + np.timedelta64(1, "D")},
+            "labels overlapped",
+        ),
         (CLASSIFIER, "'ill' (16 rows) and 'well' (32 rows)"),
         (CLASSIFIER | {"y": GROUPS % 6}, "There were 6 classes"),
         (CLASSIFIER | {"groups": GROUPS, "unit": "group"}, "group was scored once"),

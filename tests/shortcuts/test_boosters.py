@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.model_selection import KFold
-from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
+from xgboost import XGBClassifier, XGBRegressor
 from xgboost.callback import LearningRateScheduler
 
 from skcv_extra import OneStdErrorSearchCV
@@ -151,10 +151,11 @@ def squared_error(y, raw):
         (XGBRegressor(callbacks=[LearningRateScheduler([0.1] * 4)]), "callback"),
         (XGBRegressor(objective=squared_error), "custom objective"),
         (XGBRegressor(refresh_leaf=0), "(refresh_leaf)"),
-        (XGBRFRegressor(), "subclass of XGBRegressor"),
+        (type("Own", (XGBRegressor,), {})(), "subclass of XGBRegressor"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
+@pytest.mark.filterwarnings("ignore:.*booster=.* is deprecated")
 def test_what_is_no_prefix_is_refitted(model, reason):
     quiet = LIGHT if isinstance(model, LGBMRegressor) else {"n_jobs": 1}
     search = OneStdErrorSearchCV(

@@ -159,7 +159,9 @@ def test_overlapping_labels_show_skill_only_under_shuffled_folds():
 
 def test_windows_stay_views_while_purging_cuts_only_their_end():
     cv = RollingOriginSplit(train_size=5)
-    splits = list(cv.split(DAYS, times=DAYS[::-1], label_end=DAYS[::-1] + 2))
+    splits = list(
+        cv.split(DAYS, times=DAYS[::-1], label_end=DAYS[::-1] + np.timedelta64(2, "D"))
+    )
     assert splits[0][0].tolist() == [11, 10, 9]
     assert all(train.base is test.base for train, test in splits)
 
@@ -182,7 +184,10 @@ def test_the_form_and_the_order_of_the_rows_change_nothing(cv):
     rows = np.random.default_rng(0).permutation(12)
     for time_form in FORMS.values():
         for end_form in FORMS.values():
-            times, ends = time_form(DAYS[rows]), end_form(DAYS[rows] + 2)
+            times, ends = (
+                time_form(DAYS[rows]),
+                end_form(DAYS[rows] + np.timedelta64(2, "D")),
+            )
             splits = cv.split(rows, times=times, label_end=ends)
             assert as_sets((rows[a], rows[b]) for a, b in splits) == expected
 
@@ -192,7 +197,7 @@ def test_zones_are_compared_as_instants(cv):
     tokyo = pd.DatetimeIndex(DAYS).tz_localize("Asia/Tokyo")
     ends = (tokyo + timedelta(days=2)).tz_convert("America/Lima")
     assert listed(cv.split(DAYS, times=tokyo, label_end=ends)) == listed(
-        cv.split(DAYS, times=DAYS, label_end=DAYS + 2)
+        cv.split(DAYS, times=DAYS, label_end=DAYS + np.timedelta64(2, "D"))
     )
 
 
@@ -215,7 +220,11 @@ def test_an_embargo_past_the_last_nanosecond_does_not_wrap_round():
 @pytest.mark.parametrize(
     ("times", "label_end", "message"),
     [
-        (DAYS, DAYS - (np.arange(12) == 7), "before the time in 1 of 12 .* row 7 "),
+        (
+            DAYS,
+            DAYS - (np.arange(12) == 7).astype("m8[D]"),
+            "before the time in 1 of 12 .* row 7 ",
+        ),
         (DAYS, [None, *DAYS[1:]], "label_end is missing in 1 of 12 .* row 0 "),
         ([None, *DAYS[1:]], DAYS, "times is missing in 1 of 12 .* row 0 "),
         (DAYS, np.arange(12), "are dates without a time zone but .* numbers"),
@@ -223,7 +232,7 @@ def test_an_embargo_past_the_last_nanosecond_does_not_wrap_round():
         (DAYS, pd.DatetimeIndex(DAYS, tz="UTC"), "holds dates with a time zone"),
         (DAYS, DAYS[1:], "times has 12, label_end has 11"),
         (None, np.arange(12), "label_end needs the time of each row"),
-        (DAYS, DAYS + 30, "Purging .* split 0 no"),
+        (DAYS, DAYS + np.timedelta64(30, "D"), "Purging .* split 0 no"),
     ],
 )
 def test_bad_label_ends(cv, times, label_end, message):

@@ -13,7 +13,7 @@ from sklearn.feature_selection import RFE
 from sklearn.utils import check_array
 
 from ..._data import Predictions
-from ..._sklearn_compat import needs_no_more_checks, validate_parameters
+from ..._sklearn_compat import needs_no_more_checks, safe_indexing, validate_parameters
 from .._base import (
     Answer,
     ModelPath,
@@ -90,7 +90,10 @@ def _selectors(
     rfe: Any, values: Sequence[Any], training: Training, *, to_predict: bool
 ) -> dict[int, Any] | str:
     """Return, by place, an RFE as fitted at each value in range, or a reason."""
-    X = check_array(training.X, accept_sparse="csc", ensure_all_finite=False)
+    X = training.X
+    # Since scikit-learn 1.10, the estimator inside gets a data frame as it is.
+    if not hasattr(X, "columns"):
+        X = check_array(X, accept_sparse="csc", ensure_all_finite=False)
     n_features = X.shape[1]
     sizes = {
         place: size
@@ -119,7 +122,8 @@ def _selectors(
         if rest or to_predict:
             # The last cut is shorter than a step, and so differs from size to size.
             last = clone(rfe).set_params(n_features_to_select=size)
-            replace(training, X=X[:, np.flatnonzero(support)]).fit(last)
+            kept = safe_indexing(X, np.flatnonzero(support), axis=1)
+            replace(training, X=kept).fit(last)
             support[np.flatnonzero(support)] = last.support_
             selector.estimator_ = last.estimator_
         selector.n_features_to_select = selector.n_features_ = size

@@ -14,7 +14,7 @@ _HOUR = r"\d\d (?!-\d\d$)"
 _AFTER_HOUR = r"(?::?\d\d (?::?\d\d (?:[.,]\d+)?)?)?"
 _ISO = re.compile(
     rf"""(?:\d{{4}}-\d\d-\d\d | \d{{8}} | \d{{4}}-?W\d\d(?:-?\d)?)
-    (?:[T_\s] {_HOUR} {_AFTER_HOUR} (?:Z | {_OFFSET} (?::\d\d)?)?)?""",
+    (?:[T_\s] {_HOUR} {_AFTER_HOUR} (?:Z | {_OFFSET} (?::[0-5]\d)?)?)?""",
     _FLAGS,
 )
 

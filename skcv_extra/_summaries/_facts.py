@@ -218,7 +218,7 @@ def _search(search: Estimator) -> Facts:
 
 
 def _rule(search: Estimator) -> Facts:
-    guard, simplest = search.guard, search.simplest
+    guard, simplest = None if search.guard == "auto" else search.guard, search.simplest
     if isinstance(simplest, Mapping):
         order = ", then ".join(f"the {end} {name}" for name, end in simplest.items())
     else:

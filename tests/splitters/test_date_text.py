@@ -10,10 +10,23 @@ import pytest
 from skcv_extra import RollingOriginSplit
 from skcv_extra._splitters._date_text import parse_date
 
-DATES = (
-    "%Y-%m-%d|%Y%m%d|%Y/%m/%d|%Y.%m.%d|%d %b %Y|%d-%b-%Y|%d%b%Y|%d. %B %Y|%b %d,%Y|"
-    "%b. %d, %Y|%b-%d-%Y|%Y-%b-%d|%a, %d %b %Y|%A, %B %d, %Y|%dth of %B %Y"
-).split("|")
+DATES = [
+    "%Y-%m-%d",
+    "%Y%m%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%d%b%Y",
+    "%d. %B %Y",
+    "%b %d,%Y",
+    "%b. %d, %Y",
+    "%b-%d-%Y",
+    "%Y-%b-%d",
+    "%a, %d %b %Y",
+    "%A, %B %d, %Y",
+    "%dth of %B %Y",
+]
 # Each with the fields that it leaves out.
 CLOCKS = {
     "T%H:%M:%S.%f": [],

@@ -15,7 +15,7 @@ from sklearn.model_selection import (
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
-from skcv_extra import LeavePairOut, ScoreWarning, cross_evaluate
+from skcv_extra import LeavePairOut, cross_evaluate
 from skcv_extra._data import Rows, draw_splits
 from skcv_extra._engine import Evaluator, Settings, Workers
 from skcv_extra._metrics import scorers_for
@@ -34,7 +34,7 @@ FOLDS = list(StratifiedGroupKFold(3).split(X, SICK, GROUPS))
 def evaluate(model, y, scoring, cv=FOLDS, X=X, groups=GROUPS, weights=None, **options):
     params = {"score": {} if weights is None else {"sample_weight": weights}}
     rows = Rows(X, y, len(X), groups, score_params=params)
-    settings = Settings(**{"unit": "group", "train_scores": False} | options)
+    settings = Settings(**{"unit": "group", "aggregate": "mean"} | options)
     evaluator = Evaluator(model, rows, scorers_for(model, scoring), settings, Workers())
     scores = evaluator.evaluate([{}], draw_splits(cv, rows))
     return scores, next(estimates_of(scores, "score"))
@@ -192,10 +192,9 @@ def test_refusals_come_before_any_fit(y, options, message):
 def test_one_group_a_split_is_like_leave_one_out():
     cv = list(LeaveOneGroupOut().split(X, groups=GROUPS))
     table = pd.concat(by_hand(LOGISTIC, SICK, proba, cv))
-    options = {"groups": GROUPS, "unit": "group", "scoring": ["roc_auc", "accuracy"]}
-    with pytest.warns(ScoreWarning, match="biased low"):
-        result = cross_evaluate(LOGISTIC, X, SICK, cv=cv, **options)
-    assert_allclose(result.estimate["roc_auc"], metrics.roc_auc_score(table.y, table.p))
+    options = {"groups": GROUPS, "unit": "group", "scoring": ["f1", "accuracy"]}
+    result = cross_evaluate(LOGISTIC, X, SICK, cv=cv, **options)
+    assert_allclose(result.estimate["f1"], metrics.f1_score(table.y, table.p > 0.5))
     assert_allclose(result.scores["accuracy"], table.y == (table.p > 0.5))
 
 

@@ -180,6 +180,7 @@ def test_a_pipeline_that_drops_rows_scores_the_rest_itself():
     assert_allclose(nested.result_.scores, result.scores)
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_feature_engines_pipeline():
     pd = pytest.importorskip("pandas")
     imputation = pytest.importorskip("feature_engine.imputation")

@@ -17,10 +17,9 @@ X, y = make_classification(60, 5, flip_y=0.3, random_state=0)
 WEIGHTS = np.arange(60) % 3 + 1.0
 
 
-@pytest.mark.filterwarnings("ignore:.* only because it sorts before")
-@pytest.mark.parametrize("labels", [[0, 1], [1, 2], [False, True], ["no", "yes"]])
+@pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [False, True], ["No", "Yes"]])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_the_greater_label_is_positive(labels, weighted, routing):
+def test_labels_that_tell_the_negative_class(labels, weighted, routing):
     model, target = LogisticRegression(), np.array(labels)[y]
     weights = WEIGHTS if weighted else np.ones(60)
     if routing:

@@ -3,15 +3,27 @@
 import re
 import warnings
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeCV
-from sklearn.metrics import brier_score_loss, f1_score, make_scorer, mean_absolute_error
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    make_scorer,
+    mean_absolute_error,
+    mean_poisson_deviance,
+    precision_score,
+    recall_score,
+    roc_auc_score,
+)
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
+    LeaveOneGroupOut,
     LeaveOneOut,
     LeavePOut,
     RandomizedSearchCV,
@@ -27,6 +39,7 @@ from sklearn.svm import SVC
 import skcv_extra as sx
 
 from ..oracle import MSE
+from .test_odd_models import DROPPING
 from .test_test_sets import WithoutClasses
 
 ROWS = np.arange(24)
@@ -34,6 +47,7 @@ X = np.random.default_rng(0).normal(size=(24, 2))
 AMOUNT = X[:, 0] + np.sin(ROWS)
 SORTED, MIXED, THREE = ROWS // 12, ROWS % 2, ROWS % 3
 GROUPS = ROWS // 3
+NAMED = np.array(["cancer", "healthy"])[MIXED]
 GRID = {"alpha": [1, 2]}
 RIDGE, DUMMY, BAYES = Ridge(), DummyRegressor(), GaussianNB()
 SEARCH = sx.OneStdErrorSearchCV(RIDGE, GRID)
@@ -184,7 +198,7 @@ CASES = [
         },
     ),
     Case(
-        "f1 cannot be computed on split 0",
+        "f1 cannot be computed on",
         classify,
         {"scoring": "f1", "y": np.array(["no", "yes"])[MIXED]},
         {
@@ -196,16 +210,96 @@ CASES = [
     Case(
         "cannot be computed",
         classify,
-        {"scoring": "neg_brier_score", "y": np.array(["no", "yes"])[MIXED]},
+        {"scoring": "average_precision", "y": NAMED},
         {
-            "response_method='predict_proba', greater_is_better=False)": {
+            "pos_label='healthy', response_method=": {
                 "scoring": make_scorer(
-                    brier_score_loss,
-                    pos_label="yes",
-                    response_method="predict_proba",
-                    greater_is_better=False,
+                    average_precision_score,
+                    pos_label="healthy",
+                    response_method=("decision_function", "predict_proba"),
                 )
             }
+        },
+    ),
+    *(
+        Case(
+            f"{name} needs to know which",
+            classify,
+            {"scoring": name, "y": NAMED},
+            {
+                "Recode y as 0": {"y": MIXED},
+                f"make_scorer({function.__name__}, pos_label=...)": {
+                    "scoring": make_scorer(function, pos_label="healthy")
+                },
+            },
+        )
+        for name, function in [("specificity", recall_score), ("npv", precision_score)]
+    ),
+    Case(
+        "AUC is undefined on each of the 24",
+        classify,
+        AUC | {"cv": LeaveOneOut()},
+        {
+            "cv=StratifiedKFold(10)": {"cv": StratifiedKFold(10)},
+            "cv=LeavePairOut()": {"cv": sx.LeavePairOut()},
+            "aggregate='pooled'": POOLED,
+        },
+    ),
+    Case(
+        "AUC is undefined on each of the 8",
+        classify,
+        AUC | {"cv": LeaveOneGroupOut(), "groups": GROUPS, "unit": "group"},
+        {
+            "cv=StratifiedGroupKFold(4)": {"cv": StratifiedGroupKFold(4)},
+            "cv=LeavePairOut()": {"cv": sx.LeavePairOut()},
+            "aggregate='pooled'": POOLED,
+        },
+    ),
+    Case(
+        "numbers its clusters in its own way",
+        classify,
+        {"model": KMeans(2), "y": MIXED, "cv": LeaveOneOut(), "scoring": "rand_score"},
+        {"cv=5": {"cv": 5}},
+    ),
+    Case(
+        "scores the predicted labels",
+        classify,
+        {"scoring": make_scorer(roc_auc_score)},
+        {
+            "scoring='roc_auc'": AUC,
+            "response_method='predict_proba'": {
+                "scoring": make_scorer(roc_auc_score, response_method="predict_proba")
+            },
+            "'balanced_accuracy'": {"scoring": "balanced_accuracy"},
+        },
+    ),
+    Case(
+        "one-versus-one",
+        classify,
+        {
+            "model": SVC(decision_function_shape="ovo"),
+            "y": THREE,
+            "scoring": "top_k_accuracy",
+        },
+        {"decision_function_shape='ovr'": {"model": SVC()}},
+    ),
+    Case(
+        "have a constant target",
+        evaluate,
+        {"y": np.where(ROWS < 20, AMOUNT, 0), "cv": rolling(test_size=4)},
+        {
+            "aggregate='pooled'": POOLED,
+            "test sets with varied targets": {"cv": rolling(test_size=8)},
+            "'neg_mean_squared_error'": {"scoring": MSE},
+        },
+    ),
+    Case(
+        "predict returned 4 rows for the 5",
+        evaluate,
+        {"model": DROPPING, "X": np.r_[[[np.nan, 0]], X[1:]], "scoring": MSE},
+        {
+            "Drop or fill": {"X": X},
+            "leave scoring out": {"scoring": None},
         },
     ),
     Case(
@@ -260,7 +354,7 @@ CASES = [
     Case(
         "This happened in split 0",
         evaluate,
-        {"scoring": make_scorer(needs_seven_rows)},
+        {"scoring": make_scorer(needs_seven_rows), "aggregate": "mean"},
         {
             "Make the scorer handle": {
                 "scoring": make_scorer(lambda t, p: t[-1] - p[-1])
@@ -719,6 +813,52 @@ def test_each_remedy_works(case):
             assert np.isfinite(
                 list(score.values()) if isinstance(score, dict) else score
             ).all()
+
+
+def test_the_remedies_for_an_offset_give_the_true_loss():
+    model = pytest.importorskip("xgboost").XGBRegressor(
+        objective="count:poisson", n_estimators=30, max_depth=1, n_jobs=1
+    )
+    rng = np.random.default_rng(0)
+    exposure, feature = rng.lognormal(2, 1, 400), rng.integers(2, size=400)
+    data, expected = np.c_[feature, exposure], exposure * (1 + feature)
+    counts, offset = rng.poisson(expected), {"base_margin": np.log(exposure)}
+    options = {"model": model, "scoring": "neg_mean_poisson_deviance", "cv": 2}
+    with pytest.raises(ValueError, match=r"divide y by.*subtract the.*adds the offset"):
+        evaluate(X=data, y=counts, params=offset, **options)
+
+    def with_offset(model, X, y):
+        predicted = model.predict(X, base_margin=np.log(X[:, 1]))
+        return -mean_poisson_deviance(y, predicted)
+
+    truth = -mean_poisson_deviance(counts, expected)
+    added = evaluate(
+        X=data, y=counts, params=offset, **options | {"scoring": with_offset}
+    )
+    assert added == pytest.approx(truth, rel=0.15)
+    # The deviance of the rates is that of the counts, for each unit of exposure.
+    weights = {"sample_weight": exposure}
+    rates = evaluate(X=data[:, :1], y=counts / exposure, params=weights, **options)
+    assert rates * exposure.mean() == pytest.approx(truth, rel=0.15)
+    model.set_params(objective="reg:squarederror")
+    amounts = exposure + feature + (noise := rng.normal(size=400))
+    rest = evaluate(model, amounts - exposure, data[:, :1], scoring=MSE, cv=2)
+    assert rest == pytest.approx(-noise.var(), rel=0.15)
+
+
+def test_the_remedies_for_tables_past_the_limit(monkeypatch):
+    monkeypatch.setattr("skcv_extra._engine._scores._MAX_NUMBERS", 100)
+    options = {"grid": {"alpha": range(1, 9)}, "scoring": MSE}
+    fewer = {"cls": partial(sx.OneStdErrorRandomizedSearchCV, n_iter=4)}
+    for change, message, remedy in [
+        ({"cv": LeaveOneOut()}, "192 scores.*Randomized.*cv=10", {"cv": 10}),
+        (POOLED, "192 predictions.*Randomized.*'mean'", {"aggregate": "mean"}),
+        ({"race": True}, "192 predictions.*without race", {"race": False}),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            search(**options | change)
+        for own in fewer, remedy:
+            assert np.isfinite(search(**options | change | own)).all()
 
 
 def test_the_stratified_splitter_that_just_failed_is_not_advised():

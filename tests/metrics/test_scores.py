@@ -67,6 +67,8 @@ def test_every_named_scorer_agrees_or_fails_alike(problem, weighted):
         name
         for name in get_scorer_names()
         if any(hasattr(model, m) for m in scorer_parts(get_scorer(name)).methods)
+        # scikit-learn's Brier scorers refuse text labels, and ours do not.
+        and not (problem == "strings" and "brier" in name)
     ]
     options = {"scoring": names, "refit": False, "cv": KFold(2)}
     results = search_beside_grid(model, {}, X, y, params=params, **options).cv_results_
@@ -139,7 +141,7 @@ def test_pooled_scores_and_their_jackknife(scoring, metric, sign, cv):
     result = cross_evaluate(Ridge(), X, amounts, **options)
     predicted = cross_val_predict(Ridge(), X, amounts, cv=cv)
     expected = jackknife(metric, amounts, predicted, result.predictions["split"])
-    assert result.scores is None
+    assert result._is_pooled()
     assert result.estimate == pytest.approx(sign * metric(amounts, predicted), rel=1e-9)
     assert result.std_error == pytest.approx(expected, rel=1e-8)
 
@@ -150,7 +152,7 @@ def test_pooled_scores_and_their_jackknife(scoring, metric, sign, cv):
     )
     assert results["mean_test_score"][1] == pytest.approx(result.estimate)
     assert results["std_error_test_score"][1] == pytest.approx(result.std_error)
-    assert not [key for key in results if key.startswith("split")]
+    assert_allclose(results["split0_test_score"][1], result.scores[0])
 
 
 def test_a_metric_without_running_sums_leaves_out_100_blocks():

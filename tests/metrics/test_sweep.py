@@ -66,8 +66,16 @@ AXES = NAMES, TARGETS, ["float64", "float32"], ["auto", "mean", "pooled"], SPLIT
 CELLS = list(itertools.product(*AXES))
 
 ROW_MEANS = "accuracy$|neg_mean_(?!.*root)"
+# These can be pooled, and are means over rows.
+MEANS = f"{ROW_MEANS}|neg_log_loss|neg_brier|top_k|.*_samples"
+CLUSTERS = "|".join(
+    ["adjusted", ".*mutual", "completeness", "fowlkes", "homogeneity", "rand", "v_meas"]
+)
+MICRO = "(f1|precision|recall)_micro"
+RANKS = "roc_auc|average_precision"
 CLASS_RATES = "(f1|recall|precision|jaccard)(?!_micro|_samples)|balanced|matth|spec|npv"
 NEED_VARIETY = f"{CLASS_RATES}|.*likelihood|r2|d2|explained"
+WHERE = r"split \d|\(fold \d|pooled predictions|test sets|does not have|negative class"
 
 
 @cache
@@ -98,7 +106,7 @@ def refits(target, dtype, splits):
 def score_by_hand(name, y, part):
     classes = np.unique(y)
     if name in ("specificity", "npv"):
-        assert len(classes) == 2
+        assert classes.tolist() in ([0, 1], ["no", "yes"])
         assert y.ndim == 1
         negative = np.array([part["y"], part["predict"]]) == classes[0]
         return negative.all(axis=0).sum() / max(negative[int(name == "npv")].sum(), 1)
@@ -113,7 +121,7 @@ def score_by_hand(name, y, part):
         if len(classes) == 2:
             positive = 1 if name == "average_precision" else classes[1]
             response = response[:, classes.tolist().index(positive)]
-            if "brier" in name and y.dtype.kind != "U":
+            if "brier" in name:
                 kwargs["pos_label"] = positive
     if name == "average_precision":
         assert len(np.unique(part["y"], axis=0)) > 1
@@ -128,15 +136,25 @@ def is_constant(name, y):
 def by_hand(name, target, dtype, aggregate, splits):
     """Return the estimate, or NaN if there is none, and whether it is pooled."""
     _, y, parts = refits(target, dtype, splits)
-    pools = aggregate == "pooled"
-    if aggregate == "auto" and splits == "one row":
+    pools, sizes = aggregate == "pooled", [len(part["y"]) for part in parts]
+    is_auto = aggregate == "auto" and len(parts) > 1
+    is_unequal = is_auto and max(sizes) > 2 * min(sizes)
+    if is_auto and splits == "one row":
         pools = not re.match(ROW_MEANS, name)
-    elif aggregate == "auto" and re.match(NEED_VARIETY, name) and len(parts) > 1:
-        pools = any(is_constant(name, part["y"]) for part in parts)
+        if re.match(RANKS, name) or (re.match(CLUSTERS, name) and y.dtype.kind == "f"):
+            return np.nan, pools, parts
+    elif is_auto and not re.match(f"{RANKS}|{CLUSTERS}", name):
+        is_mean = re.match(MEANS, name) or (re.match(MICRO, name) and y.ndim == 1)
+        pools = is_unequal or not is_mean
+    lacks_variety = any(is_constant(name, part["y"]) for part in parts)
+    if aggregate == "auto" and re.match(CLUSTERS, name) and lacks_variety and not pools:
+        return np.nan, pools, parts
     if pools:
         parts = [{key: np.concatenate([p[key] for p in parts]) for key in parts[0]}]
     try:
-        return np.mean([score_by_hand(name, y, part) for part in parts]), pools, parts
+        scores = [score_by_hand(name, y, part) for part in parts]
+        weights = sizes if is_unequal and not pools else None
+        return np.average(scores, weights=weights), pools, parts
     except (ValueError, TypeError, StopIteration, AssertionError):
         return np.nan, pools, parts
 
@@ -153,12 +171,14 @@ def check(name, target, dtype, aggregate, splits):
             error = str(raised)
     if error is not None:
         assert not np.isfinite(expected), error
-        assert re.search(r"split \d|\(fold \d|pooled predictions|does not have", error)
-        assert re.search(r"\. (Use|Choose|If only some splits fail, use) ", error)
+        assert re.search(WHERE, error)
+        assert re.search(
+            r"\. (Use|Choose|Recode|If only some splits fail, use) ", error
+        )
         return "refused"
     tolerance = 1e-4 if dtype == "float32" else 1e-9
     assert result.estimate == pytest.approx(expected, rel=tolerance, abs=tolerance / 10)
-    assert (result.scores is None) == pools
+    assert result._is_pooled() == pools
     if re.match(NEED_VARIETY, name) and any(is_constant(name, p["y"]) for p in parts):
         assert ScoreWarning in [warning.category for warning in caught]
     return "equal"

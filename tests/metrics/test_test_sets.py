@@ -82,9 +82,12 @@ def test_replicates_of_one_sample_a_fold_tune_on_the_pooled_r2():
 def test_one_quiet_window_does_not_pool_r2_over_time():
     sales, cv = X[:, 0] + ROWS, RollingOriginSplit(train_size=20, test_size=4)
     sales[28:32] = 30
+    with pytest.raises(ValueError, match=r"1 of the 7 splits \(fold 2\)"):
+        cross_evaluate(LinearRegression(), X, sales, cv=cv)
     with pytest.warns(ScoreWarning, match=r"1 of the 7 splits \(fold 2\)"):
-        result = cross_evaluate(LinearRegression(), X, sales, cv=cv)
-    assert_allclose(result.scores, cross_val_score(LinearRegression(), X, sales, cv=cv))
+        search = OneStdErrorSearchCV(LinearRegression(), {}, cv=cv).fit(X, sales)
+    expected = cross_val_score(LinearRegression(), X, sales, cv=cv)
+    assert search.best_score_ == pytest.approx(expected.mean())
 
 
 def test_rows_without_weight_do_not_make_a_test_set_varied():
@@ -167,25 +170,18 @@ def test_values_of_pairs_are_not_padded_as_if_by_class(n_classes):
     assert_array_equal(result.scores, cross_val_score(model, X, target, cv=KFold(3)))
 
 
-def test_three_pairs_that_are_read_as_three_classes():
-    model, options = SVC(decision_function_shape="ovo"), {"scoring": "top_k_accuracy"}
-    with pytest.warns(ScoreWarning, match="one-versus-one"):
-        result = cross_evaluate(model, X, ROWS % 3, **options)
-    assert_array_equal(result.scores, cross_val_score(model, X, ROWS % 3, **options))
+def test_a_search_passes_over_a_candidate_with_values_of_pairs():
+    grid = {"decision_function_shape": ["ovo", "ovr"]}
+    search = OneStdErrorSearchCV(SVC(), grid, scoring="top_k_accuracy")
+    with warns_among_others("one-versus-one", ScoreWarning):
+        search.fit(X, ROWS % 3)
+    assert search.best_params_ == {"decision_function_shape": "ovr"}
 
 
 @pytest.mark.parametrize("function", [metrics.roc_auc_score, metrics.brier_score_loss])
-def test_hard_labels_give_the_same_number_and_a_warning(function):
-    options = {"scoring": make_scorer(function)}
-    with pytest.warns(ScoreWarning, match="scores the predicted labels"):
-        result = cross_evaluate(GaussianNB(), X, y, **options)
-    assert_allclose(result.scores, cross_val_score(GaussianNB(), X, y, **options))
-    cross_evaluate(
-        GaussianNB(),
-        X,
-        y,
-        scoring=make_scorer(function, response_method="predict_proba"),
-    )
+def test_hard_labels_are_refused(function):
+    with pytest.raises(ValueError, match="scores the predicted labels"):
+        cross_evaluate(GaussianNB(), X, y, scoring=make_scorer(function))
 
 
 def test_a_regressors_predictions_are_no_hard_labels():
@@ -201,12 +197,14 @@ def test_a_regressors_predictions_are_no_hard_labels():
 )
 def test_a_negative_class_that_is_only_a_guess(labels, name, function):
     target, remedy = np.array(labels)[y], rf"make_scorer\({function.__name__}, pos"
-    with pytest.warns(ScoreWarning, match=f"takes {labels[0]!r} for the.*{remedy}"):
-        guessed = cross_evaluate(GaussianNB(), X, target, scoring=name)
+    with pytest.raises(ValueError, match=f"which of {labels[0]!r} and.*{remedy}"):
+        cross_evaluate(GaussianNB(), X, target, scoring=name)
     named = make_scorer(function, pos_label=labels[0])
-    for same, scoring in (target, named), (y, name), (y > 0, name), (2 * y - 1, name):
-        result = cross_evaluate(GaussianNB(), X, same, scoring=scoring)
-        assert_allclose(result.scores, guessed.scores)
+    expected = cross_val_score(GaussianNB(), X, target, scoring=named)
+    for same in y, y > 0, 2 * y - 1:
+        assert_allclose(
+            cross_evaluate(GaussianNB(), X, same, scoring=name).scores, expected
+        )
 
 
 @pytest.mark.parametrize(
@@ -216,11 +214,9 @@ def test_a_metric_that_is_no_mean_on_the_replicates_of_one_sample(function):
     samples = ROWS // 3
     target, scoring = X[::3, 0].repeat(3), make_scorer(function)
     options = {"groups": samples, "cv": LeaveOneGroupOut()}
-    with pytest.warns(ScoreWarning, match="Each of the 16 test sets has one target"):
-        cross_evaluate(Ridge(), X, target, scoring=scoring, **options)
     pooled, mean = (
         cross_evaluate(Ridge(), X, target, scoring=scoring, aggregate=how, **options)
-        for how in ("pooled", "mean")
+        for how in ("auto", "mean")
     )
     predicted = cross_val_predict(Ridge(), X, target, **options)
     assert pooled.estimate == pytest.approx(function(target, predicted))

@@ -59,7 +59,7 @@ def test_predictions_are_what_was_scored(result):
     assert_array_equal(table["repeat"], expected.split // 3)
     assert_allclose(table.y_proba_positive, expected.risk)
     by_split = [scores(part) for _, part in expected.groupby("split")]
-    assert_allclose(list(result.estimate.values()), np.mean(by_split, axis=0))
+    assert_allclose(pd.DataFrame(result.scores), by_split)
     assert_allclose(pd.DataFrame(result.by("split"))[list(SCORING)], by_split)
     assert repr(result).endswith("Scored on one prediction a group.")
 

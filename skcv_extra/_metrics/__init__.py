@@ -1,5 +1,6 @@
 """From held-out predictions to scores."""
 
+from ._advisory import Advisory, AdvisoryMetric
 from ._aggregation import (
     AGGREGATES,
     UNITS,
@@ -39,6 +40,8 @@ __all__ = [
     "METRIC_NAMES",
     "SCORING_CONSTRAINT",
     "UNITS",
+    "Advisory",
+    "AdvisoryMetric",
     "Compares",
     "Form",
     "LeaveOneOutScoring",

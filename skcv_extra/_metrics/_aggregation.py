@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 
 from .._data import Positions, Rows, Splits
 from .._sklearn_compat import Scorer, is_metric
+from ._advisory import Advisory, AdvisoryMetric
 from ._catalog import Compares, Form
 from ._groups import check_groups
 from ._metric import Metric
@@ -47,7 +48,10 @@ def metrics_for(
     if unit == "group":
         check_groups(splits.rows)
     metrics = [
-        Metric(name, scorer, splits.rows, unit=unit) for name, scorer in scorers.items()
+        (AdvisoryMetric if isinstance(scorer, Advisory) else Metric)(
+            name, scorer, splits.rows, unit=unit
+        )
+        for name, scorer in scorers.items()
     ]
     return [_aggregated(metric, splits, aggregate, in_search) for metric in metrics]
 

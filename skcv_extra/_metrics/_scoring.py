@@ -10,6 +10,7 @@ from .._data import Notes, Positions, Predictions, Splits
 from .._shortcuts import Request
 from .._sklearn_compat import Estimator, Table, tags_of
 from .._warnings import ScoreWarning
+from ._advisory import AdvisoryMetric
 from ._failures import tolerate_failure
 from ._metric import Metric, as_score
 
@@ -69,7 +70,7 @@ def score_split(
     wanted, bounds = np.ones((n_candidates, 1), dtype=bool), np.array([0, len(rows)])
     predictions = _with_tested_classes(metrics, predictions, rows, notes)
     for metric in metrics:
-        if metric not in own:
+        if metric not in own and not isinstance(metric, AdvisoryMetric):
             _check_response(metric, predictions, split, notes)
     return _score(own, predictions, rows, bounds, [split], wanted, notes)
 
@@ -150,7 +151,8 @@ def _with_tested_classes(
     unseen = tested[~np.isin(tested, predictions.classes)]
     if not len(unseen) and len(predictions.classes) > 1:
         return predictions
-    if len(unseen) and any(metric.reads_classes for metric in metrics):
+    asked = (metric for metric in metrics if not isinstance(metric, AdvisoryMetric))
+    if len(unseen) and any(metric.reads_classes for metric in asked):
         message = (
             f"A training set lacks the class {unseen.tolist()[0]!r}, which its test "
             "set has. It is scored as having probability 0. Use stratified folds, or "

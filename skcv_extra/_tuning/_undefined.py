@@ -18,6 +18,7 @@ from .._data import Splits
 from .._engine import NoScoreError, Scores
 from .._engine._scores import list_splits
 from .._metrics import (
+    AdvisoryMetric,
     Compares,
     Metric,
     asks_leave_one_out,
@@ -57,6 +58,8 @@ def check_metrics(scores: Scores, deciding: Collection[str] | None = None) -> No
     """
     settings, splits = scores.settings, scores.splits
     for metric in scores.target.metrics:
+        if isinstance(metric, AdvisoryMetric):
+            continue
         _check_response_exists(metric, scores)
         _check_offsets(metric, scores)
         _check_hard_labels(metric, scores)

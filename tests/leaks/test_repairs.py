@@ -39,7 +39,8 @@ N = 90
 X = rng.normal(size=(N, 3))
 y = X.sum(axis=1) + rng.normal(size=N)
 ORDER = rng.permutation(N)
-GROUPS, DATES = ORDER // 6, np.datetime64("2024-01-01") + ORDER
+DAY = np.timedelta64(1, "D")
+GROUPS, DATES = ORDER // 6, np.datetime64("2024-01-01") + ORDER * DAY
 ALPHAS = {"alpha": [0.1, 10, 100]}
 ROLLING = RollingOriginSplit(train_size=50, test_size=20)
 ROW_NUMBERS = np.arange(N)[:, None]
@@ -64,7 +65,7 @@ class Remembers(RegressorMixin, BaseEstimator):
     ("table", "cv", "columns"),
     [
         (ROW_NUMBERS, 2, {"times": DATES}),
-        (ROW_NUMBERS, 2, {"times": DATES, "label_end": DATES + 2}),
+        (ROW_NUMBERS, 2, {"times": DATES, "label_end": DATES + 2 * DAY}),
         (ROW_NUMBERS, ROLLING, {"groups": DATES}),
         (pd.DataFrame(ROW_NUMBERS, index=DATES), ROLLING, {}),
         (ROW_NUMBERS, list(ROLLING.split(X, times=DATES)), {"times": DATES}),

@@ -167,12 +167,13 @@ def logistic_strength(value: Any) -> Any:
 
 
 def pca_solver(fitted_pca: Any) -> str:
-    return str(fitted_pca._fit_svd_solver)
+    return str(getattr(fitted_pca, "_fit_svd_solver", "unknown"))
 
 
-def input_columns(fitted_column_transformer: Any, name: str) -> list[int]:
+def input_columns(fitted_column_transformer: Any, name: str) -> list[int] | None:
     """Return the positions of the columns that one of its transformers was given."""
-    return list(fitted_column_transformer._transformer_to_input_indices[name])
+    inputs = getattr(fitted_column_transformer, "_transformer_to_input_indices", {})
+    return list(inputs[name]) if name in inputs else None
 
 
 def columns_split_on(fitted_histogram_boosting: Estimator) -> list[int] | None:

@@ -20,6 +20,7 @@ from ._matching import Family, Matcher, is_served
 from ._memory import Addresses, Folder, Location, Memory, check_memory, digest
 from ._predicting import raw_rows, score_fitted, scored_rows
 from ._scores import Scores
+from ._spot_check import spot_check, unknown_parameters
 from ._steps import Step
 from ._tasks import by_cost, cut
 from ._work import Outcome, Settings, Target
@@ -40,6 +41,8 @@ class Evaluator:
         settings: Settings,
         workers: Workers,
         memory: Location = None,
+        *,
+        spot_checks: bool = True,
     ) -> None:
         self.scorers, self.settings, self.workers = scorers, settings, workers
         # Before any fit, which could change a counter or a log that the code keeps.
@@ -51,6 +54,8 @@ class Evaluator:
             key_of=self._key_of if self._memory.folder else None,
         )
         self._addresses = WeakKeyDictionary[Scores, Addresses]()
+        self._is_check_due = spot_checks and bool(settings.shortcuts)
+        self._checked: set[str] | None = None
         self._shared: Shared | None = None
         self._paths: tuple[Hashable, dict[Step, Family], dict[str, str]] = None, {}, {}
 
@@ -63,6 +68,8 @@ class Evaluator:
 
     def blank(self, candidates: Sequence[Params], splits: Splits) -> Scores:
         """Return a table for `fill`, in which no cell is wanted yet."""
+        if self._is_check_due:
+            self._spot_check(self._candidates.of(candidates), splits)
         own, settings = self._candidates.of(candidates), self.settings
         steps = distinct_models(
             step for candidate in own for step in candidate.steps_in_context
@@ -165,6 +172,35 @@ class Evaluator:
         """Free the outcomes that are held in this process."""
         self._memory, self._shared = Memory(self._memory.folder), None
 
+    def _spot_check(self, candidates: Sequence[Candidate], splits: Splits) -> None:
+        self._is_check_due, rows = False, self._candidates.rows
+        if self.settings.keep_models or not (new := unknown_parameters(candidates)):
+            return
+
+        def trial(model: Estimator, some: Sequence[Params], how: Settings) -> Scores:
+            other = Evaluator(
+                model, rows, self.scorers, how, Workers(), spot_checks=False
+            )
+            scores = other.blank(some, splits)
+            scores.wanted[:, 0] = True
+            other.fill([scores])
+            return scores
+
+        self._checked = spot_check(candidates, self.settings, trial)
+        if self._checked is None:
+            reason = (
+                "they differ from a real refit, perhaps for a parameter that this "
+                f"version of skcv_extra does not know ({', '.join(new)})"
+            )
+            warn(
+                f"No shortcuts are taken, because {reason}. The scores come from "
+                "refits and are right. Upgrade skcv_extra, or set shortcuts=False."
+            )
+            self.settings = replace(self.settings, shortcuts=False)
+            estimator, key_of = self._candidates.estimator, self._candidates.key_of
+            self._candidates = Candidates(estimator, rows, share=False, key_of=key_of)
+            self._candidates.declined = {"shortcuts": reason}
+
     def _key_of(self, params: Params, copy_number: int) -> Hashable:
         try:
             return fingerprint((sorted(params.items()), copy_number))
@@ -183,7 +219,7 @@ class Evaluator:
             targets = list(self._shared.targets)
         needs_model = any(m.needs_model for target in targets for m in target.metrics)
         if self._paths[0] != (len(candidates), needs_model):
-            matcher = Matcher(self.settings, needs_model=needs_model)
+            matcher = Matcher(self.settings, self._checked, needs_model=needs_model)
             families = matcher.paths(candidates)
             self._paths = (len(candidates), needs_model), families, matcher.declined
             self._shared = None
@@ -205,7 +241,7 @@ class Evaluator:
             if table.tried.all():
                 continue
             needs_model = any(metric.needs_model for metric in table.target.metrics)
-            matcher = Matcher(self.settings, needs_model=needs_model)
+            matcher = Matcher(self.settings, self._checked, needs_model=needs_model)
             if batches := list(matcher.held_out(table.candidates, table.splits)):
                 address = self._addresses[table].of_all_splits()
                 readers[address].append((table, None))

@@ -38,6 +38,11 @@ NEEDS_CONVERGED = (
     'digits; set shortcuts="converged" to use it'
 )
 
+_UNCHECKED = (
+    "the model has parameters from a later release, and the shortcut served nothing on "
+    "the split that is compared with a refit"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Family:
@@ -99,8 +104,12 @@ def attempt(
 class Matcher:
     """Finds the shortcuts that the settings allow. The data may still rule one out."""
 
-    def __init__(self, settings: Settings, *, needs_model: bool) -> None:
+    def __init__(
+        self, settings: Settings, checked: set[str] | None = None, *, needs_model: bool
+    ) -> None:
         self.settings, self.needs_model = settings, needs_model
+        # Under an unknown release, the only shortcuts that may be taken.
+        self.checked = checked
         self.declined: dict[str, str] = {}
         # By a parameter's full name, whether it has values enough for its path.
         self._has_path: dict[str, bool] = {}
@@ -204,6 +213,9 @@ class Matcher:
                 validate_parameters(checked)
         except ValueError as error:
             return str(error)
+        is_unchecked = self.checked is not None and shortcut.name not in self.checked
+        if is_unchecked and self._is_asked_for(shortcut):
+            return shortcut.check(estimator) or _UNCHECKED
         return shortcut.check(estimator)
 
 

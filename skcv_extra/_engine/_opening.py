@@ -13,12 +13,22 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
 from .._data import Rows
+from .._shortcuts import Known, why_set_unknown
 from .._sklearn_compat import Estimator, Params, has_callbacks, params_by_step
 from ._branches import branches_of, copies_columns, with_branches
 from ._steps import Arguments, Step, is_sampler, token
 from ._targets import with_relay
 
 _ByPart = Mapping[str, Arguments]
+
+KNOWN_WRAPPERS: Known = {
+    ColumnTransformer: "force_int_remainder_cols n_jobs remainder sparse_threshold "
+    "transformer_weights transformers verbose verbose_feature_names_out",
+    FeatureUnion: "n_jobs transformer_list transformer_weights verbose "
+    "verbose_feature_names_out",
+    Pipeline: "memory steps transform_input verbose",
+    TransformedTargetRegressor: "check_inverse func inverse_func regressor transformer",
+}
 
 
 class Opener:
@@ -29,11 +39,15 @@ class Opener:
         self._has_requests = rows.by_request and bool(rows.fit_params)
         self._steps: dict[Hashable, Step] = {}
         self._arguments: dict[Hashable, _ByPart | None] = {}
+        self._unknown: dict[int, bool] = {}
         self._relayed: dict[int, Estimator] = {}
 
     def opened(self, step: Step, *, is_last: bool = True) -> Step:
         """Return the step with its parts or branches, if it has any."""
         kind, parts, branches = type(step.template), None, None
+        known = KNOWN_WRAPPERS.get(kind, "").split()
+        if known and self._has_unknown(step, known):
+            return step
         if isinstance(step.template, Pipeline):
             parts = self._pipeline(step, is_last)
         elif kind is TransformedTargetRegressor and is_last:
@@ -44,6 +58,13 @@ class Opener:
             return step
         own = step.prefix, step.template, step.settings, step.arguments
         return Step(*own, parts or (), branches or {})
+
+    def _has_unknown(self, step: Step, known: list[str]) -> bool:
+        """Return whether a wrapper has a parameter from a later release set."""
+        if (key := id(step.template)) not in self._unknown:
+            self._unknown[key] = bool(why_set_unknown(step.template, known))
+        own = (name for name in step.settings if name in vars(step.template))
+        return self._unknown[key] or any(name not in known for name in own)
 
     def _step(
         self,

@@ -1,5 +1,7 @@
 """Ways to get a refit's predictions without refitting."""
 
+from typing import Any
+
 from ._base import (
     Answer,
     HeldOutShortcut,
@@ -17,6 +19,7 @@ from ._base import (
     names_in,
 )
 from ._converged import CONVERGED
+from ._known import Known, why_set_unknown
 from ._linear._downdate import LinearDowndate
 from ._linear._kernel_ridge import KernelRidgeHeldOut, KernelRidgePath
 from ._linear._leave_one_out import LinearLeaveOneOut
@@ -24,12 +27,14 @@ from ._linear._ridge_path import RidgePath
 from ._neighbors._leave_one_out import NeighborsLeaveOneOut
 from ._neighbors._path import NeighborsPath
 from ._paths import PATHS
+from ._prefix import KNOWN_STEPS
 
 __all__ = [
     "SHORTCUTS",
     "Answer",
     "HeldOutShortcut",
     "HeldOutTask",
+    "Known",
     "ModelPath",
     "Parameter",
     "Path",
@@ -40,7 +45,9 @@ __all__ = [
     "TransformerPath",
     "WeightedStep",
     "Yields",
+    "known_parameters",
     "names_in",
+    "why_set_unknown",
 ]
 
 # Of each kind, the first that knows the estimator and suits the splits is asked.
@@ -55,3 +62,9 @@ SHORTCUTS: list[Shortcut] = [
     *PATHS,
     *CONVERGED,
 ]
+
+
+def known_parameters(estimator: Any) -> set[str]:
+    """Name the parameters that the shortcuts know of an estimator's class, if any."""
+    names = (name for s in SHORTCUTS for name in s.known_parameters(estimator))
+    return {*names, *KNOWN_STEPS.get(type(estimator), "").split()}

@@ -133,6 +133,10 @@ class Shortcut:
             hasattr(estimator, n) for n in names_in(self.parameter_of(estimator))
         )
 
+    def known_parameters(self, estimator: Any) -> list[str]:
+        """Name the parameters that it was checked against, if it is for this class."""
+        return self.known.get(type(estimator), "").split()
+
     def parameter_of(self, estimator: Any) -> Parameter:
         return next(p for c, p in self.parameters.items() if isinstance(estimator, c))
 

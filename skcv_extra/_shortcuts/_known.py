@@ -1,10 +1,13 @@
 """Shortcuts serve only the estimators and parameters that they were checked against.
 
-A subclass may override anything, and a parameter added by a later scikit-learn may
-change anything, so both are declined.
+A subclass may override anything, and so is declined. So is a parameter from a later
+release, once it is set. At its default such a parameter is most likely idle, so the
+shortcut is taken, and the engine compares it with a real refit.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cache
+from inspect import signature
 from typing import Any
 
 # Classes, each with the names of its parameters between spaces.
@@ -12,18 +15,41 @@ Known = Mapping[type, str]
 
 
 def why_not_known(estimator: Any, known: Known) -> str | None:
-    """Return the reason if an instance of a known class is not just as we know it."""
-    name = type(estimator).__name__
+    """Return the reason if an instance of a known class is not as we know it."""
     if type(estimator) not in known:
+        name = type(estimator).__name__
         parent = next(cls for cls in known if isinstance(estimator, cls)).__name__
         return (
             f"{name} is a subclass of {parent} and may behave differently; use "
             f"{parent} itself"
         )
-    parameters = set(estimator.get_params(deep=False))
-    if unknown := parameters - set(known[type(estimator)].split()):
-        return (
-            f"{name} has parameters that this version of skcv_extra does not know "
-            f"({', '.join(sorted(unknown))}); upgrade skcv_extra"
-        )
-    return None
+    return why_set_unknown(estimator, known[type(estimator)].split())
+
+
+def why_set_unknown(estimator: Any, known: Collection[str]) -> str | None:
+    """Return the reason if a parameter that is not `known` is off its default."""
+    params = estimator.get_params(deep=False)
+    defaults = _defaults(*(cls.__init__ for cls in type(estimator).__mro__))
+    # The boosters take any keyword, and read None as not set.
+    changed = [
+        name
+        for name in sorted(set(params).difference(known))
+        if repr(params[name]) != repr(defaults.get(name))
+    ]
+    if not changed:
+        return None
+    return (
+        f"{type(estimator).__name__} has parameters set that this version of "
+        f"skcv_extra does not know ({', '.join(changed)}); leave them at their "
+        "defaults, or upgrade skcv_extra"
+    )
+
+
+@cache
+def _defaults(*constructors: Any) -> dict[str, Any]:
+    """Return the defaults of a class and of its bases, to which it may pass some."""
+    return {
+        name: parameter.default
+        for constructor in reversed(constructors)
+        for name, parameter in signature(constructor).parameters.items()
+    }

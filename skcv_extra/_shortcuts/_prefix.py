@@ -42,6 +42,7 @@ AFFINE_SCALERS: Known = {
     MinMaxScaler: _RANGE_FITTED[MinMaxScaler],
     RobustScaler: "copy quantile_range unit_variance with_centering with_scaling",
 }
+KNOWN_STEPS: Known = {**_ONCE, **AFFINE_SCALERS}
 
 # A training set that keeps less of a column's variance than this may have none left,
 # and downdating would lose four digits of it.

@@ -151,7 +151,9 @@ def _follow_columns(step: Estimator, sources: _Sources) -> _Sources:
     for name, part, _ in step.transformers_:
         made = step.output_indices_[name]
         if made.stop > made.start:
-            given = [sources[i] for i in input_columns(step, name)]
+            if (columns := input_columns(step, name)) is None:
+                raise _Untraceable
+            given = [sources[i] for i in columns]
             outputs += _resized(_follow(part, given), made.stop - made.start)
     return outputs
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from .._base import ModelPath, Parameter
+from .._known import why_set_unknown
 
 STOPS_EARLY = "early stopping needs a run for each n_estimators"
 OWN_OBJECTIVE = "a custom objective may hold state; name a built-in one"
@@ -27,6 +28,9 @@ class OptionalBoosterPath(ModelPath, ABC):
     def knows(self, estimator: Any) -> bool:
         return isinstance(estimator, self._classes())
 
+    def known_parameters(self, estimator: Any) -> list[str]:
+        return self.harmless.split() if type(estimator) in self._classes() else []
+
     def parameter_of(self, estimator: Any) -> Parameter:
         return "n_estimators"
 
@@ -42,14 +46,9 @@ class OptionalBoosterPath(ModelPath, ABC):
             for key, value in estimator.get_params(deep=False).items()
             if value is not None
         }
-        if reason := self.obstacle(settings):
-            return reason
-        if unknown := set(settings) - set(self.harmless.split()):
-            return (
-                f"{name} has parameters that the path was not checked against "
-                f"({', '.join(sorted(unknown))}); remove them or upgrade skcv_extra"
-            )
-        return None
+        return self.obstacle(settings) or why_set_unknown(
+            estimator, self.known_parameters(estimator)
+        )
 
     def _classes(self) -> tuple[type, ...]:
         # Whoever holds one of its estimators has imported the library.

@@ -1,5 +1,8 @@
+import inspect
 import os
+import re
 from collections import defaultdict
+from functools import cache
 from random import Random
 
 import pytest
@@ -27,11 +30,24 @@ def pytest_addoption(parser):
 STILL_IN_USE = ("'C' was deprecated", "The solver 'liblinear' was deprecated")
 
 
+source = cache(inspect.getsource)
+INTEGRATIONS = re.compile("feature_engine|imblearn|mlflow|optuna|sksurv|SMOTE")
+
+
+def needs_integration(item):
+    """Return whether a test's name or code mentions a package of that extra."""
+    function = getattr(item, "function", None)
+    return bool(INTEGRATIONS.search(item.name + (source(function) if function else "")))
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` reads the marks
 def pytest_collection_modifyitems(config, items):
     ignored = [f"ignore:{message}:FutureWarning" for message in STILL_IN_USE]
     for item in items:
         if item.nodeid.startswith("tests/"):
             item.add_marker(pytest.mark.filterwarnings(*ignored), append=False)
+        if needs_integration(item):
+            item.add_marker(pytest.mark.integration)
 
     sampled = tuple(config.getoption("sample"))
     cases_of = defaultdict(list)

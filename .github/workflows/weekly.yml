@@ -14,8 +14,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install -e ".[test]"
@@ -24,8 +24,7 @@ jobs:
           # Set this repository variable to an index of nightly wheels to save compiling.
           NIGHTLY_INDEX: ${{ vars.SKLEARN_NIGHTLY_INDEX }}
         run: |
-          # An integration that caps scikit-learn's version may not import beside it.
-          pip uninstall -y scikit-learn scikit-survival
+          pip uninstall -y scikit-learn
           if [ -n "$NIGHTLY_INDEX" ]; then
             pip install --pre --extra-index-url "$NIGHTLY_INDEX" scikit-learn
           else
@@ -38,8 +37,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: bash .ci/run lowest_in_full

@@ -243,7 +243,7 @@ def columns():
 
 @benchmark("sampler")
 def sampler():
-    # The tests import this module on a numpy too old for imbalanced-learn.
+    # The tests import this module without the integrations extra.
     from imblearn.over_sampling import SMOTE
     from imblearn.pipeline import make_pipeline as imblearn_pipeline
 

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skcv_extra import NestedCV, OneStdErrorSearchCV, cross_evaluate
 
+pytestmark = pytest.mark.integration
 Cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis
 
 rng = np.random.default_rng(0)

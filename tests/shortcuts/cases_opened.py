@@ -95,7 +95,7 @@ CASES = [
     ),
 ]
 
-# No imbalanced-learn works with both our lowest scikit-learn and our lowest numpy.
+# imbalanced-learn is in the integrations extra.
 with suppress(ImportError):
     from imblearn.over_sampling import SMOTE
     from imblearn.pipeline import Pipeline as SamplingPipeline

@@ -1,6 +1,7 @@
 """The curve of a search, and how the one-standard-error rule read it."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,12 @@ _CURVE_STYLES = [
     ("#88CCEE", "D"),
 ]
 _LEGEND_WIDTH = 48
+# By the metric that the automatic guard used.
+_RULED_OUT = {
+    None: "Ruled out by the guard",
+    "neg_brier_score": "Ruled out by the Brier guard",
+    "balanced_accuracy": "Ruled out by balanced accuracy",
+}
 
 
 class OneStdErrorDisplay:
@@ -56,7 +63,7 @@ class OneStdErrorDisplay:
         The candidates that a race dropped, whose scores are from fewer splits.
     eligible : ndarray of bool, default=None
         The candidates that the rule chose among. Any other that reaches the threshold
-        is marked as ruled out by the guard.
+        is marked as ruled out.
 
     Attributes
     ----------
@@ -82,6 +89,8 @@ class OneStdErrorDisplay:
     # A pickle from before these were added finds their defaults here.
     dropped: NDArray[np.bool_] | None = None
     eligible: NDArray[np.bool_] | None = None
+    # What a search noted of its choice, from which the legend says what decided.
+    _decision: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -158,7 +167,7 @@ class OneStdErrorDisplay:
             metric = describe_scorer(search.scorer_, search.estimator)
         results = search.cv_results_
         n_splits = results.get("n_splits_evaluated")
-        return cls(
+        display = cls(
             params=results["params"],
             scores=results[f"mean_test_{name}"],
             std_errors=results[f"std_error_test_{name}"],
@@ -170,7 +179,9 @@ class OneStdErrorDisplay:
             param_name=param_name or _deciding_parameter(search),
             dropped=None if n_splits is None else n_splits < search.n_splits_,
             eligible=search.eligible_,
-        ).plot(ax)
+        )
+        display._decision = search._decision_ or {}
+        return display.plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display.
@@ -256,10 +267,15 @@ class OneStdErrorDisplay:
         if self.eligible is not None:
             reaches = np.asarray(self.scores) >= self.threshold
             guarded = finished & reaches & ~np.asarray(self.eligible)
+        outpaced = np.isin(np.arange(len(x)), self._decision.get("outpaced", ()))
+        ruled_out = _RULED_OUT[self._decision.get("guard")]
+        if self._decision.get("top_only"):
+            ruled_out = "Passed over: metric only ranks"
         artists = []
         for flags, what, style in (
             (~finished, "Dropped in the race", {"marker": "o", "ms": 4, "c": GREY}),
-            (guarded, "Ruled out by the guard", {"marker": "s", "ms": 8, "c": "black"}),
+            (outpaced, "Behind split by split", {"marker": "D", "ms": 7, "c": "black"}),
+            (guarded & ~outpaced, ruled_out, {"marker": "s", "ms": 8, "c": "black"}),
         ):
             if (flags := flags & np.isfinite(y)).any():
                 label = f"{what} ({flags.sum():,} of {len(flags):,})"
@@ -333,10 +349,17 @@ class OneStdErrorDisplay:
         if has_threshold := self.threshold != self.scores[self.top_index]:
             height = yaxis.values(self.threshold).item()
             label = f"Threshold ({yaxis.text(self.threshold)})"
+            if self._decision.get("capped"):
+                label += f", capped by max_loss={self._decision['max_loss']:g}"
             artists.append(ax.axhline(height, c="black", ls="--", lw=1, label=label))
         if self.best_index != self.top_index:
             artists.append(mark(self.top_index, top, **ring))
-            return [*artists, mark(self.best_index, "Chosen", **star)]
+            artists.append(mark(self.best_index, "Chosen", **star))
+            if len(labels.varied) > 1 and (order := self._decision.get("order")):
+                ends = (f"{end} {n.rpartition('__')[2]}" for n, end in order.items())
+                label = literal(f"Simplest: {', then '.join(ends)}", _LEGEND_WIDTH)
+                artists += ax.plot([], [], linestyle="", label=label)
+            return artists
         role = f"{top}, and chosen" if has_threshold else top
         return [*artists, mark(self.top_index, role, **star)]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data import Positions, Predictions
-from .._sklearn_compat import ScorerParts, scorer_parts
+from .._sklearn_compat import Params, ScorerParts, scorer_parts
 from ._metric import Metric
 from ._scorers import scorer_for
 
@@ -18,6 +18,8 @@ class Advisory:
 
     scoring: str
     method: str
+    # The name of the metric whose weights it takes.
+    beside: str
 
 
 class AdvisoryMetric(Metric):
@@ -30,6 +32,11 @@ class AdvisoryMetric(Metric):
     @property
     def methods(self) -> tuple[str, ...]:
         return (self.scorer.method,)
+
+    @cached_property
+    def params(self) -> Params:
+        beside = Metric(self.scorer.beside, self.scorer, self.rows, unit=self.unit)
+        return {} if beside.weights is None else {"sample_weight": beside.weights}
 
     def _sample(self, predictions: Predictions, rows: Positions) -> Any:
         response, classes = predictions.first_of(self.methods), predictions.classes

@@ -31,11 +31,16 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         in ``{"ridge__alpha": "largest", "poly__degree": "smallest"}``; the first key
         decides first. A callable maps a candidate's parameters to a sort key, simplest
         first. "auto" knows the directions of common estimators, and lets earlier
-        pipeline steps decide first. None and "all" count as unlimited. Candidates that
-        a parameter cannot compare, such as two kinds of model, are told apart by score.
+        pipeline steps decide first. None and "all" count as unlimited. What has no
+        order, such as a kernel or a kind of model, is left to the score.
     n_std_errors : float, default=1.0
         How far below the top mean an eligible candidate may be, in standard errors of
         that mean. With 0 the choice is `GridSearchCV`'s, and `simplest` is not used.
+    max_loss : float or None, default=0.1
+        The standard error counts for at most this share of the top score's lead over a
+        constant prediction, if it has a lead. Under splits in time order, a candidate
+        must also be within `n_std_errors` standard errors of its difference from the
+        top. None turns both off, which is the textbook's rule.
     scoring : str, callable, list or dict, default=None
         One metric or several. None means the estimator's `score`.
     n_jobs : int, default=None
@@ -62,10 +67,13 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         own `tol`. With False, every candidate is refitted whole on every split.
     memory : path or joblib.Memory, default=None
         A trusted folder in which finished work is kept, so that a rerun does the rest.
-    guard : str or callable, default=None
-        A second metric, or the name of one in `scoring`. Only the candidates within one
-        standard error of the best on it enter the rule. With `scoring="roc_auc"`, which
-        ignores the scale of the scores, use "neg_log_loss".
+    guard : "auto", str, callable or None, default="auto"
+        "auto" acts if the metric only ranks, as AUC does, and `n_std_errors` is not 0.
+        It keeps the eligible candidates that are about as good as the best of them by
+        the Brier score, or without probabilities by balanced accuracy. For a model that
+        is no classifier it takes the top candidate. Or give a second metric, or the
+        name of one in `scoring`: only the candidates within one standard error of the
+        best on it then enter the rule. None is no guard.
     race : bool, default=False
         Whether to evaluate split by split, and drop the candidates that can no longer
         be chosen. That saves most fits, and now and then changes the choice.
@@ -84,11 +92,12 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
     ----------
     cv_results_ : dict of columns
         `GridSearchCV`'s columns, with `std_error_test_score` for each metric, and
-        `route`: the shortcuts that served the candidate, joined by "+", or "refit". A
-        pooled metric has no split columns, and its `std_test_score` is that of its
-        jackknife values. The time of shared work is divided among its candidates. A
-        `guard` has columns of its own. A race adds `n_splits_evaluated`, and the scores
-        of a candidate that it dropped are those of the splits so far.
+        `route`: the shortcuts that served the candidate, joined by "+", or "refit".
+        `eligible` and `chosen` flag the rule's choice. A pooled metric has NaN for a
+        split without a score, and its `std_test_score` is that of its jackknife values.
+        The time of shared work is divided among its candidates. A `guard` has columns
+        of its own. A race adds `n_splits_evaluated`, and the scores of a candidate that
+        it dropped are those of the splits so far.
     best_index_ : int
         The chosen candidate's row in `cv_results_`.
     best_params_ : dict
@@ -98,11 +107,13 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
     best_estimator_ : estimator
         It, fitted on all rows, if `refit` is set.
     top_index_ : int
-        The row of the candidate with the highest mean, of those that pass the `guard`.
+        The row of the candidate with the highest mean. Under a `guard` that you name,
+        of those that pass it.
     threshold_ : float
-        That mean, less `n_std_errors` of its standard errors.
+        That mean, less `n_std_errors` of its standard errors as capped by `max_loss`.
     eligible_ : ndarray of bool
-        Which candidates reach the threshold.
+        The candidates that reach the threshold and pass any guard, of which the
+        simplest was chosen.
     corrected_score_ : float
         With `correct_bias`, what the chosen model can be expected to score on new rows.
     corrected_interval_ : tuple of two floats
@@ -155,6 +166,7 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         *,
         simplest: Simplest = "auto",
         n_std_errors: float = 1.0,
+        max_loss: float | None = 0.1,
         scoring: Scoring = None,
         n_jobs: int | None = None,
         refit: bool | str = True,
@@ -166,7 +178,7 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         aggregate: str = "auto",
         shortcuts: bool | str = True,
         memory: Location = None,
-        guard: str | Scorer | None = None,
+        guard: str | Scorer | None = "auto",
         race: bool = False,
         correct_bias: bool = False,
         unit: str = "row",
@@ -187,6 +199,7 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         )
         self.simplest = simplest
         self.n_std_errors = n_std_errors
+        self.max_loss = max_loss
         self.aggregate = aggregate
         self.shortcuts = shortcuts
         self.memory = memory

@@ -7,10 +7,19 @@ draw's score is taken as the candidate's own plus the mean influence of the rows
 That is exact for a mean of losses, and keeps the scale of `best_score_` for the rest.
 """
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+from sklearn.metrics import max_error, median_absolute_error
+
+from .._data import Notes, Positions, Predictions
 from .._engine import Scores
+from .._metrics import Form, Metric, form_of
+from .._sklearn_compat import is_metric
+from ._constant import Constant
+from ._estimates import _or_nan, pooled_score
 from ._influences import has_running_sums, independent_blocks, influences
 from ._one_std_error import Curve, Rule
 from ._units import Floats
@@ -21,12 +30,15 @@ _N_DRAWS = 1000
 _MAX_BLOCKS, _MAX_SCORED_BLOCKS = 2000, 100
 # With fewer, a draw leaves out one or two of them, and often none.
 MIN_BLOCKS = 5
+# A user's metric is tried on this many made-up errors, each nudged by this share.
+_PROBED_ROWS, _NUDGE = 20, 1e-5
 
 
 def corrected_score(
     scores: Scores,
     rule: Rule,
-    curves: dict[str, Curve],
+    curves: Mapping[str, Curve],
+    constants: Mapping[str, Constant],
     rng: np.random.RandomState,
 ) -> tuple[float, tuple[float, float]]:
     """Return the corrected score, and its 95% interval."""
@@ -36,30 +48,30 @@ def corrected_score(
         scores.splits,
         _MAX_BLOCKS if are_summed else _MAX_SCORED_BLOCKS,
     )
-    n_blocks = int(blocks.max()) + 1
-    pulls = {
-        name: _influences_by_candidate(scores, name, blocks) for name in rule.metrics
+    by_block = {
+        name: _by_block(scores, name, curves[name], constants.get(name), blocks)
+        for name in (*rule.metrics, *rule.advisers)
     }
-    running = np.all([np.isfinite(pull).all(axis=1) for pull in pulls.values()], axis=0)
-    running &= np.all([np.isfinite(curves[name][0]) for name in rule.metrics], axis=0)
-    if not running.any():
+    pulls = np.hstack([by_block[name].pulls[:-1] for name in rule.metrics])
+    if not (running := np.isfinite(pulls).all(axis=1)).any():
         raise ValueError(
             "correct_bias=True needs a score that stays defined without any one row or "
             "group, and no candidate has one. Use another metric, or NestedCV."
         )
 
+    n_blocks, deciding = int(blocks.max()) + 1, by_block[rule.metric]
     counts = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _N_DRAWS)
+    # Both the rows drawn and the rest need some weight.
+    counts = counts[(counts @ deciding.shares > 0) & ((counts == 0) @ deciding.shares > 0)]
+    drawn = {name: each.scores_on(counts) for name, each in by_block.items()}
     held_out = []
-    for drawn in counts[(counts == 0).any(axis=1)]:
-        # A draw repeats rows, which would inflate its standard errors: keep the real
-        # ones.
+    for draw, on_rest in enumerate(deciding.scores_on(counts == 0)):
+        # A draw repeats rows, which would inflate the standard errors, so those stay.
         redrawn = {
-            name: (curves[name][0] + pull @ drawn / n_blocks, curves[name][1])
-            for name, pull in pulls.items()
+            name: replace(curves[name], means=s[draw, :-1], constant=s[draw, -1])
+            for name, s in drawn.items()
         }
-        chosen = rule.choose(redrawn, running).chosen
-        pull = pulls[rule.metric][chosen, drawn == 0].mean()
-        held_out.append(curves[rule.metric][0][chosen] + pull)
+        held_out.append(on_rest[rule.choose(redrawn, running).chosen])
     ends = np.quantile(held_out, [0.025, 0.975])
     score, low, high = np.clip(
         [np.mean(held_out), *ends], *scores.metrics[rule.metric].limits
@@ -67,13 +79,67 @@ def corrected_score(
     return float(score), (float(low), float(high))
 
 
-def _influences_by_candidate(
-    scores: Scores, name: str, blocks: NDArray[np.intp]
-) -> Floats:
-    table = np.full((scores.shape[0], blocks.max() + 1), np.nan)
-    for candidate in range(len(table)):
-        if (predictions := scores.predictions(candidate)) is not None:
-            table[candidate] = influences(
-                scores.metrics[name], predictions, scores.splits, blocks
-            )
-    return table
+@dataclass(frozen=True)
+class _ByBlock:
+    """One metric for each candidate and, last, for the constant prediction."""
+
+    scores: Floats
+    # Each block's share of the rows' weight, and by [candidate, block] how much its
+    # rows add to the score.
+    shares: Floats
+    pulls: Floats
+
+    def scores_on(self, counts: Any) -> Floats:
+        """Return the scores by [draw, candidate], from the counts by [draw, block]."""
+        with np.errstate(all="ignore"):  # a named guard may have other weights
+            pulls = counts @ self.pulls.T / (counts @ self.shares)[:, None]
+        return np.asarray(self.scores + pulls)
+
+
+def _by_block(
+    scores: Scores, name: str, curve: Curve, constant: Constant | None, blocks: Positions
+) -> _ByBlock:
+    metric, splits = scores.metrics[name], scores.splits
+    rows, _ = metric.units(splits.test_rows, splits.test_bounds)
+    sizes = np.bincount(blocks, None if metric.weights is None else metric.weights[rows])
+    shares = sizes / sizes.sum()
+    means = np.append(curve.means, curve.constant)
+    table = np.full((len(means), len(shares)), np.nan)
+    is_mean = form_of(metric) is Form.MEAN
+    for i in np.flatnonzero(np.isfinite(means)).tolist():
+        if i < len(curve.means):
+            predictions = scores.predictions(i)
+        else:
+            predictions = constant.predictions if constant else None
+        if predictions is None:
+            continue
+        table[i] = influences(metric, predictions, splits, blocks)
+        if is_mean:  # each row counts once in a draw, whatever the size of its test set
+            means[i] = pooled_score(metric, predictions, splits, Notes(np.nan))
+    # The jackknife for blocks of unequal size (Busing, Meijer and van der Leeden, 1999).
+    rest = 1 - shares
+    pulls = (table - (table @ rest / rest.sum())[:, None]) * rest / (len(shares) - 1)
+    return _ByBlock(means, shares, pulls)
+
+
+def is_order_statistic(metric: Metric) -> bool:
+    """Tell if one or two rows set the score. No sum of influences can follow that."""
+    if metric.parts is None or metric.reads_classes:
+        return False
+    if metric.traits.known:
+        function = metric.parts.function
+        return any(is_metric(function, f) for f in (median_absolute_error, max_error))
+    target = metric.rows.target
+    if target is None or target.ndim > 1 or target.dtype.kind not in "iuf":
+        return False
+    rng = np.random.default_rng(0)
+    rows, _ = metric.units(np.arange(len(target)), np.array([0, len(target)]))
+    if metric.weights is not None:
+        rows = rows[metric.weights[rows] != 0]
+    rows = rng.permutation(rows)[:_PROBED_ROWS]
+    errors = rng.random(len(rows)) * target.std()
+    # No nudge at all, then one row at a time.
+    nudges = 1 + _NUDGE * np.eye(len(rows) + 1, len(rows), -1)
+    guesses = (Predictions({"predict": (target[rows] + errors * n)[None]}, averaged=True) for n in nudges)
+    found = np.array([_or_nan(metric, guess, rows) for guess in guesses])
+    return bool(np.isfinite(found).all() and 1 <= np.sum(found != found[0]) <= 2)

@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from .._data import Notes, Positions, Predictions, Splits, is_time_splitter
 from .._engine import Scores
 from .._metrics import Metric
+from ._constant import Constant, constant_of
 from ._estimates import pooled_score
 from ._influences import has_running_sums, independent_blocks, influences
-from ._one_std_error import Rule
+from ._one_std_error import Flags, Rule, best_of
 from ._units import Floats, Units
-
-Flags = NDArray[np.bool_]
 
 # The levels of the one-sided tests. To drop by mistake a candidate that is simpler than
 # the leader changes the choice. To drop any other mostly just moves the threshold.
@@ -43,6 +41,7 @@ def race(
     failed = ~running
     # The candidates that the others were measured against.
     leaders: set[int] = set()
+    constant = None
     for number in range(n_rounds):
         # Every so many, as successive splits of sorted rows are alike.
         seen[order[number::n_rounds]] = True
@@ -61,12 +60,21 @@ def race(
         running &= ~failed
         if seen.all() or not running.any():
             continue
-        hopeless, measures = _hopeless(scores, rule, running, np.flatnonzero(seen))
+        if constant is None and rule.metric in rule.need_constant:
+            constant = constant_of(scores, rule.metric)
+        hopeless, measures = _hopeless(
+            scores, rule, constant, running, np.flatnonzero(seen)
+        )
         leaders |= measures
         # What a held-out shortcut has finished costs nothing more.
         hopeful = (running & ~hopeless) | scores.done.all(axis=1)
         for bundle in bundles:
             running[bundle] &= hopeful[bundle].any()
+
+
+def are_in_time(splits: Splits) -> bool:
+    """Tell if each split tests periods of time."""
+    return splits.time_ordered or is_time_splitter(splits.splitter)
 
 
 def failed_fits(scores: Scores) -> Flags:
@@ -87,7 +95,10 @@ def _has_failed(scores: Scores, rule: Rule, seen: Flags) -> Flags:
 
 @dataclass(frozen=True)
 class _Standing:
-    """One metric by candidate, on the splits so far. NaN for those that are out."""
+    """One metric on the splits so far, by candidate and last for a constant prediction.
+
+    It is NaN for the candidates that are out.
+    """
 
     means: Floats
     # Deviations from those means by [candidate, split] and by [candidate, block of
@@ -133,27 +144,34 @@ class _Standing:
         return float(np.sqrt(variance)) if np.isfinite(variance) else np.inf
 
 
-def _standing(scores: Scores, name: str, running: Flags, seen: Positions) -> _Standing:
+def _standing(
+    scores: Scores,
+    name: str,
+    running: Flags,
+    seen: Positions,
+    constant: Constant | None = None,
+) -> _Standing:
     metric, every = scores.metrics[name], scores.splits
     splits, n_tests = every.take(seen), Units.splits(every).effective
-    means, by_split, by_block = np.full(len(running), np.nan), None, None
+    means, by_split, by_block = np.full(len(running) + 1, np.nan), None, None
     if not metric.pooled:
-        by_split = np.where(running[:, None], scores.table(name)[:, seen], np.nan)
+        by_split = np.full((len(means), len(seen)), np.nan)
+        by_split[:-1][running] = scores.table(name)[:, seen][running]
+        if constant is not None:
+            by_split[-1] = constant.split_scores[seen]
         means = by_split.mean(axis=1)
     has_losses = has_running_sums(metric) or metric.traits.row_mean
     # Neighbouring rows of a time series are too alike to count as evidence each.
-    in_time = every.time_ordered or is_time_splitter(every.splitter)
+    in_time = are_in_time(every)
     if metric.pooled or (has_losses and not metric.needs_model and not in_time):
         most = _MAX_BLOCKS if has_running_sums(metric) else _MAX_SCORED_BLOCKS
         blocks = independent_blocks(metric, splits, most)
-        by_block = np.full((len(running), blocks.max() + 1), np.nan)
-        for candidate in np.flatnonzero(running).tolist():
-            if (predictions := _predictions(scores, candidate, seen)) is None:
-                continue
+        by_block = np.full((len(means), blocks.max() + 1), np.nan)
+        for place, predictions in _predictions(scores, running, seen, constant):
             if metric.pooled:
-                means[candidate] = _score_so_far(metric, predictions, splits)
-            if by_block.shape[1] > 1:
-                by_block[candidate] = influences(metric, predictions, splits, blocks)
+                means[place] = _score_so_far(metric, predictions, splits)
+            if by_block.shape[1] > 1 and np.isfinite(means[place]):
+                by_block[place] = influences(metric, predictions, splits, blocks)
     share = len(seen) / len(every)
     return _Standing(means, by_split, by_block, share, n_tests, len(every) / n_tests)
 
@@ -164,47 +182,63 @@ def _score_so_far(metric: Metric, predictions: Predictions, splits: Splits) -> f
         return pooled_score(metric, predictions, splits, Notes(np.nan))
 
 
-def _predictions(scores: Scores, candidate: int, seen: Positions) -> Predictions | None:
-    predictions, done = scores.predictions(candidate), scores.done[candidate]
-    if predictions is None or done.sum() == len(seen):
-        return predictions
-    split_of_row = np.repeat(np.flatnonzero(done), scores.splits.test_sizes[done])
-    return predictions.take(rows=np.isin(split_of_row, seen))
+def _predictions(
+    scores: Scores, running: Flags, seen: Positions, constant: Constant | None
+) -> Iterator[tuple[int, Predictions]]:
+    """Yield each place in a standing that has predictions, and those for `seen`."""
+    for candidate in np.flatnonzero(running).tolist():
+        predictions, done = scores.predictions(candidate), scores.done[candidate]
+        if predictions is not None and done.sum() > len(seen):
+            of_row = np.repeat(np.flatnonzero(done), scores.splits.test_sizes[done])
+            predictions = predictions.take(rows=np.isin(of_row, seen))
+        if predictions is not None:
+            yield candidate, predictions
+    if constant and constant.predictions and np.isfinite(constant.score):
+        yield -1, constant.predictions.take(rows=scores.splits.test_places(seen)[0])
 
 
 def _hopeless(
-    scores: Scores, rule: Rule, running: Flags, seen: Positions
+    scores: Scores,
+    rule: Rule,
+    constant: Constant | None,
+    running: Flags,
+    seen: Positions,
 ) -> tuple[Flags, set[int]]:
     """Flag the candidates that cannot be chosen, and name those they lose to."""
-    standings = {name: _standing(scores, name, running, seen) for name in rule.metrics}
-    for standing in standings.values():
-        running = running & np.isfinite(standing.means)
+    standing = _standing(scores, rule.metric, running, seen, constant)
+    second = next(iter([*rule.metrics[1:], *rule.advisers]), None)
+    guard = None if second is None else _standing(scores, second, running, seen)
+    running = np.append(running, False) & np.isfinite(standing.means)
+    if guard is not None and rule.guard is not None:
+        running &= np.isfinite(guard.means)
     hopeless = np.zeros(len(running), dtype=bool)
     if not running.any():
-        return hopeless, set()
+        return hopeless[:-1], set()
     may_lead, sets_no_guard, leaders = running, running, set()
-    if rule.guard is not None:
-        guard = standings[rule.guard]
-        leaders.add(best := _best(guard.means, running))
+    if guard is not None and rule.guard is not None:
+        leaders.add(best := best_of(guard.means, running))
         gaps, doubt = guard.means[best] - guard.means, guard.doubt(best, _SIMPLER_LEVEL)
         hopeless = gaps - doubt > guard.std_error(best)
         # Only one that is sure to pass the guard can rule others out.
         may_lead = running & (gaps + doubt < guard.std_error(best))
         may_lead[best], sets_no_guard = True, gaps > doubt
 
-    standing = standings[rule.metric]
-    leaders.add(leader := _best(standing.means, may_lead))
+    leaders.add(leader := best_of(standing.means, may_lead))
     gaps = standing.means[leader] - standing.means
     beaten = running & (gaps > standing.doubt(leader, _OTHER_LEVEL))
-    if rule.simplicity is not None:
+    takes_top = rule.auto_guard is not None and not rule.advisers
+    if rule.simplicity is not None and not takes_top:
+        doubt = standing.doubt(leader, _SIMPLER_LEVEL)
+        # The widest margin that the rule may come to. Without a lead, it has no cap.
+        lead = gaps[-1] + doubt[-1] if gaps[-1] > doubt[-1] else np.nan
+        margin = rule.n_std_errors * rule.yardstick(standing.std_error(leader), lead)
         # One that is simpler than the leader needs only to reach the threshold.
-        margin = rule.n_std_errors * standing.std_error(leader)
-        reach = margin + standing.doubt(leader, _SIMPLER_LEVEL)
-        for candidate in np.flatnonzero(beaten & (gaps <= reach)).tolist():
+        in_reach = beaten & (gaps <= margin + doubt)
+        for candidate in np.flatnonzero(in_reach).tolist():
             simplest = rule.simplicity.simplest([leader, candidate], standing.means)
             beaten[candidate] = simplest == leader
-    return hopeless | (beaten & sets_no_guard), leaders
-
-
-def _best(means: Floats, among: Flags) -> int:
-    return int(np.where(among, means, -np.inf).argmax())
+        # So does one that the automatic guard may prefer to the leader.
+        if guard is not None and rule.guard is None:
+            trails = guard.means[leader] - guard.means
+            beaten &= ~in_reach | (trails > guard.doubt(leader, _OTHER_LEVEL))
+    return (hopeless | (beaten & sets_no_guard))[:-1], leaders

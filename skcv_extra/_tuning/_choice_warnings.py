@@ -15,15 +15,13 @@ _BATCH_SIZE = 256
 
 
 def warn_of_ignored_parameters(simplicity: Simplicity) -> None:
-    if not simplicity.ignored:
+    if not (names := simplicity.ignored):
         return
-    used = ", ".join(f"{name!r}: {end!r}" for name, end in simplicity.used.items())
     warn(
-        f"simplest='auto' does not know which values of "
-        f"{', '.join(simplicity.ignored)} give the simpler model, so it takes the best "
-        f"of them at the simplest {', '.join(simplicity.used)}. If that is what you "
-        f"want, pass simplest={{{used}}}. If not, add the parameter to that dict, or "
-        "pass a function that sorts the simplest first.",
+        f"simplest='auto' does not know which values of {', '.join(names)} give the "
+        "simpler model, so it takes the top candidate. Say which, as in "
+        f"simplest={{{names[0]!r}: 'smallest'}} or 'largest', or set n_std_errors=0 to "
+        "take the top in silence.",
         SelectionWarning,
     )
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._data import is_time_splitter
 from .._engine import Scores
-from .._metrics import Metric
+from .._metrics import Metric, describe_scorer
 from .._sklearn_compat import Estimator
 from .._statistics import MIN_BLOCKS, Rule
+from .._statistics._bias import is_order_statistic
+from .._statistics._race import are_in_time
 
 
 def check_options(options: Estimator, *, chooses: bool) -> None:
@@ -16,8 +17,13 @@ def check_options(options: Estimator, *, chooses: bool) -> None:
             "and race=True leaves most of those out. Set one of them to False, or put "
             "the race in NestedCV."
         )
-    for name in "guard", "race", "correct_bias":
-        if getattr(options, name) and not chooses:
+    asked = {
+        "guard": options.named_guard,
+        "race": options.race,
+        "correct_bias": options.correct_bias,
+    }
+    for name, value in asked.items():
+        if value and not chooses:
             raise ValueError(
                 f"{name} serves the rule's choice, but with several metrics and "
                 "refit=False none is made. Set refit to the metric that is to choose."
@@ -41,7 +47,7 @@ def check_has_std_errors(scores: Scores, rule: Rule) -> None:
 
 def check_correctable(scores: Scores, rule: Rule) -> None:
     splits, rows = scores.splits, scores.rows
-    if splits.time_ordered or is_time_splitter(splits.splitter):
+    if are_in_time(splits):
         raise ValueError(
             "correct_bias=True resamples rows as if they were independent, which they "
             "are not under time-ordered or purged splits. Use NestedCV."
@@ -52,6 +58,13 @@ def check_correctable(scores: Scores, rule: Rule) -> None:
                 f"correct_bias=True scores stored predictions, but {metric.scorer!r} "
                 "takes a fitted model. Name a metric in scoring, or use make_scorer or "
                 "NestedCV."
+            )
+        if is_order_statistic(metric):
+            raise ValueError(
+                f"correct_bias=True needs a metric that every row bears on, but "
+                f"{describe_scorer(metric.scorer)} is set by one or two rows, as a "
+                "median or a maximum is. Use a mean such as 'neg_mean_absolute_error', "
+                "or NestedCV."
             )
     codes, unit = rows.group_codes, "rows" if rows.groups is None else "groups"
     tested = splits.test_rows if codes is None else codes[splits.test_rows]

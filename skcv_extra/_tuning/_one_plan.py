@@ -58,6 +58,7 @@ def search_in_one_plan(
     }
     params = {k: v for k, v in given.fit_params.items() if k not in columns}
     rows = tuner.read(given.X, given.y, params, **columns)
+    tuner = tuner.for_rows(rows)
     evaluator = tuner.evaluator(rows, workers)
     workers.expect(len(outer) + (final is not None))
 

@@ -37,13 +37,15 @@ from .._sklearn_compat import (
 )
 from .._splitters._base import Seed
 from .._warnings import each_warning_once
+from ._auto_guard import GUARD
 from ._meta import REFIT_ON, inherit_tags
 from ._metadata import add_splitter, calls
-from ._tuner import GUARD, Tuner
+from ._tuner import Tuner
 
 RULE_CONSTRAINTS: dict[str, Any] = {
     "simplest": [StrOptions({"auto"}), dict, callable],
     "n_std_errors": [Interval(Real, 0, None, closed="left")],
+    "max_loss": [Interval(Real, 0, None, closed="left"), None],
     "aggregate": [StrOptions(set(AGGREGATES))],
     "shortcuts": ["boolean", StrOptions({"converged"})],
     "memory": "no_validation",
@@ -95,7 +97,9 @@ class RuleSearch(TakesRows):
     pre_dispatch: int | str
     best_params_: dict[str, Any]
     best_estimator_: Estimator
-    # A pickle from before a parameter was added finds its default here.
+    # A pickle from before these were added finds here the values that it ran with.
+    _decision_: dict[str, Any] | None = None
+    max_loss: float | None = None
     guard: str | Scorer | None = None
     race: bool = False
     correct_bias: bool = False
@@ -145,6 +149,7 @@ class RuleSearch(TakesRows):
         workers = Workers(
             self.n_jobs, self.verbose, title="Search", pre_dispatch=self.pre_dispatch
         )
+        tuner = tuner.for_rows(rows)
         evaluator = tuner.evaluator(rows, workers)
         tuning = tuner.prepare(evaluator, rows)
 
@@ -219,8 +224,9 @@ class RuleSearch(TakesRows):
             scorer=check_scoring(self.estimator, sklearn_scoring(self.scoring)),
             method_mapping=calls("score").add(caller="score", callee="score"),
         )
-        if self.guard is not None and GUARD in (scorers := Tuner.of(self).scorers):
-            router.add(guard=scorers[GUARD], method_mapping=calls("score"))
+        tuner = Tuner.of(self)
+        if tuner.named_guard is not None and GUARD in tuner.scorers:
+            router.add(guard=tuner.scorers[GUARD], method_mapping=calls("score"))
         if asks_leave_one_out(self.scoring):
             return router.add(splitter=self.cv, method_mapping=calls("split"))
         return add_splitter(router, self.cv)

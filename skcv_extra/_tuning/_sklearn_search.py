@@ -66,7 +66,7 @@ class SklearnTuner(Tuner):
 
     def record(self, tuning: Tuning, search: Estimator) -> None:
         scores = tuning.scores
-        results = cv_results(scores)
+        results, _ = cv_results(scores)
         results = {k: v for k, v in results.items() if not k.startswith(_OUR_COLUMNS)}
         several = self.several or list(scores.metrics) != ["score"]
         if not several and callable(search.scoring) and isinstance(search.refit, str):

@@ -1,11 +1,11 @@
 """The steps of a search, which an outer loop can take for many sets of rows at once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -22,6 +22,7 @@ from .._metrics import (
     scorers_for,
     shortcuts_asked,
 )
+from .._metrics._advisory import Advisory
 from .._sklearn_compat import Column, Estimator, Params, Scorer, Table
 from .._splitters._base import Seed
 from .._statistics import (
@@ -34,6 +35,9 @@ from .._statistics import (
     failed_fits,
     race,
 )
+from .._statistics._constant import constant_of
+from .._statistics._one_std_error import AutoGuard
+from ._auto_guard import GUARD, advisers_for
 from ._candidate_list import list_candidates
 from ._choice_warnings import warn_if_one_class, warn_of_ignored_parameters
 from ._combinations import check_correctable, check_has_std_errors, check_options
@@ -41,9 +45,6 @@ from ._cv_results import cv_results, warn_of_undefined_means
 from ._meta import final_window, forget_fit
 from ._metadata import read_rows, split_rows, unbound
 from ._undefined import check_metrics, undefined_error, warn_if_refits_each_row
-
-# What the guard is called in `cv_results_`, unless it is one of the metrics in scoring.
-GUARD = "guard"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Tuner:
     search: Estimator
     simplest: Simplest = "auto"
     n_std_errors: float = 0.0
+    max_loss: float | None = None
     aggregate: str = "mean"
     shortcuts: bool | str = True
     memory: Location = None
@@ -75,22 +77,36 @@ class Tuner:
     unit: str = "row"
     refit_on: str = "all"
     random_state: Seed = None
+    # The metrics that guard="auto" adds, once the rows have shown that it acts.
+    advisers: Mapping[str, Advisory] | None = None
 
     @classmethod
     def of(cls, search: Estimator) -> Self:
         """Take the options from one of our searches."""
-        return cls(search, *(getattr(search, field.name) for field in fields(cls)[1:]))
+        options = fields(cls)[1:-1]
+        return cls(search, *(getattr(search, option.name) for option in options))
 
     @property
     def several(self) -> bool:
         return is_several(self.search.scoring)
+
+    @property
+    def named_guard(self) -> str | Scorer | None:
+        return None if self.guard == "auto" else self.guard
+
+    @property
+    def deciding(self) -> str:
+        """The name of the score that chooses. One function may return several."""
+        refit, scoring = self.search.refit, self.search.scoring
+        is_named = isinstance(refit, str) and (self.several or callable(scoring))
+        return str(refit) if is_named else "score"
 
     @cached_property
     def scorers(self) -> dict[str, Scorer]:
         """The scorers of `scoring`, and the guard's if that is none of them."""
         estimator = self.search.estimator
         scorers = scorers_for(estimator, self.search.scoring)
-        if self.guard is None or (self.several and self.guard in list(scorers)):
+        if self.named_guard is None or (self.several and self.guard in list(scorers)):
             return scorers
         if callable(self.search.scoring) and isinstance(self.search.refit, str):
             raise ValueError(
@@ -112,6 +128,20 @@ class Tuner:
         return read_rows(
             type(search).__name__, search.estimator, X, y, params, **options
         )
+
+    def auto_guard(self, rows: Rows) -> dict[str, Advisory] | None:
+        """Return the metrics that guard="auto" adds, or None if it does not act."""
+        search, chooses = self.search, bool(self.search.refit) or not self.several
+        if self.guard != "auto" or not (self.n_std_errors and chooses):
+            return None
+        name = self.deciding if self.several else "score"
+        metric = Metric(name, plain_scorers(self.scorers, search.estimator)[name], rows)
+        score = self.deciding if metric.needs_model else name
+        return advisers_for(search, metric, score, self.scorers)
+
+    def for_rows(self, rows: Rows) -> Self:
+        """Settle the automatic guard, once for all subsets of these rows."""
+        return replace(self, advisers=self.auto_guard(rows))
 
     def check_refit(self, metrics: Collection[str] | None) -> None:
         if callable(refit := self.search.refit):
@@ -136,7 +166,9 @@ class Tuner:
             keep_predictions=self.race or self.correct_bias,
             in_search=True,
         )
-        scorers = plain_scorers(self.scorers, search.estimator)
+        scorers = plain_scorers(self.scorers, search.estimator) | dict(
+            self.advisers or {}
+        )
         return Evaluator(
             search.estimator, rows, scorers, settings, workers, self.memory
         )
@@ -167,15 +199,14 @@ class Tuner:
         if self.n_std_errors:
             simplicity = Simplicity.of(self.search.estimator, candidates, self.simplest)
             warn_of_ignored_parameters(simplicity)
-        guard = None
-        if self.guard is not None:
+        guard = auto_guard = None
+        if self.named_guard is not None:
             guard = GUARD if GUARD in self.scorers else str(self.guard)
-        # One function may return several scores, of which refit then names one.
-        is_named = isinstance(refit, str) and (
-            self.several or callable(self.search.scoring)
-        )
+        # With nothing to simplify, the top candidate is taken as it is.
+        if self.advisers is not None and simplicity and simplicity.criteria:
+            auto_guard = AutoGuard(*self.advisers)
         return Rule(
-            refit if is_named else "score", guard, self.n_std_errors, simplicity
+            self.deciding, guard, self.n_std_errors, simplicity, self.max_loss, auto_guard
         )
 
     def evaluate(
@@ -205,18 +236,18 @@ class Tuner:
         """Set on `search` what it learned, once there is sure to be a choice."""
         scores, rule = tuning.scores, tuning.rule
         scores.raise_if_all_failed()
-        results = cv_results(scores)
+        results, curves = cv_results(scores)
+        scores_asked = [n for n in scores.metrics if n not in (self.advisers or ())]
         if self.race:
             results["n_splits_evaluated"] = np.count_nonzero(scores.done, axis=1)
-        several = self.several or set(scores.metrics) - {GUARD} != {"score"}
-        self.check_refit(scores.metrics if several else None)
-        learned: dict[str, object] = {}
+        several = self.several or set(scores_asked) - {GUARD} != {"score"}
+        self.check_refit(scores_asked if several else None)
+        learned: dict[str, Any] = {}
         if rule and (search.refit or not several):
             rule = rule if several else replace(rule, metric="score")
-            curves = {
-                name: (results[f"mean_test_{name}"], results[f"std_error_test_{name}"])
-                for name in rule.metrics
-            }
+            constants = {name: constant_of(scores, name) for name in rule.need_constant}
+            for name, constant in constants.items():
+                curves[name] = replace(curves[name], constant=constant.score)
             choice = self._choose(scores, rule, curves)
             learned = {
                 "top_index_": choice.top,
@@ -224,14 +255,17 @@ class Tuner:
                 "eligible_": choice.eligible,
                 "best_index_": choice.chosen,
                 "best_params_": results["params"][choice.chosen],
-                "best_score_": curves[rule.metric][0][choice.chosen],
+                "best_score_": curves[rule.metric].means[choice.chosen],
+                "_decision_": self._decision(rule, curves[rule.metric], choice),
             }
             if self.correct_bias:
                 rng = check_random_state(deepcopy(self.random_state))
-                score, interval = corrected_score(scores, rule, curves, rng)
+                score, interval = corrected_score(scores, rule, curves, constants, rng)
                 learned |= {"corrected_score_": score, "corrected_interval_": interval}
         scores.warn()
         warn_of_undefined_means(results, scores)
+        if rule and learned:
+            results |= _choice_columns(rule, curves, choice)
 
         forget_fit(search)
         search.__dict__.update(learned)
@@ -249,11 +283,29 @@ class Tuner:
         if self.race:
             running &= ~failed_fits(scores)
         for name in rule.metrics:
-            running &= np.isfinite(curves[name][0])
+            running &= np.isfinite(curves[name].means)
             if not running.any():
                 scorer, estimator = scores.metrics[name].scorer, self.search.estimator
                 raise undefined_error(scores, name, describe_scorer(scorer, estimator))
         return rule.choose(curves, running)
+
+    def _decision(self, rule: Rule, curve: Curve, choice: Choice) -> dict[str, Any]:
+        """Note what decided, as plain data for the display and `methods()`."""
+        order = None
+        if rule.simplicity is not None and not callable(self.simplest):
+            given = self.simplest
+            order = dict(rule.simplicity.used if isinstance(given, str) else given)
+        scale = rule.auto_guard.scale if rule.auto_guard else None
+        is_paired = rule.max_loss is not None and curve.periods is not None
+        return {
+            "max_loss": rule.max_loss if np.isfinite(curve.constant) else None,
+            "capped": choice.capped,
+            "paired": is_paired and rule.n_std_errors > 0,
+            "outpaced": np.flatnonzero(choice.outpaced).tolist(),
+            "guard": self.advisers[scale].scoring if self.advisers and scale else None,
+            "top_only": rule.auto_guard is not None and scale is None,
+            "order": order,
+        }
 
     def keep(self, search: Estimator, model: Estimator, seconds: float) -> None:
         """Give a search that has chosen its final model."""
@@ -263,7 +315,19 @@ class Tuner:
 
     def review(self, model: Estimator, rows: Rows) -> None:
         """Warn if the final model, which was fitted on `rows`, is of no use."""
-        if self.guard is None:
+        if self.named_guard is None and self.advisers is None:
             name = str(self.search.refit) if self.several else "score"
             scorer = plain_scorers(self.scorers, self.search.estimator)[name]
             warn_if_one_class(model, rows, Metric(name, scorer, rows))
+
+
+def _choice_columns(
+    rule: Rule, curves: Mapping[str, Curve], choice: Choice
+) -> dict[str, Any]:
+    columns = {}
+    # Without split columns, which a program might take for those of its own metric.
+    for name in rule.advisers[:1]:
+        columns[f"mean_test_{name}"] = curves[name].means
+        columns[f"std_error_test_{name}"] = curves[name].std_errors
+    chosen = np.arange(len(choice.eligible)) == choice.chosen
+    return columns | {"eligible": choice.eligible.copy(), "chosen": chosen}

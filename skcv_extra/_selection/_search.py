@@ -61,7 +61,8 @@ class OneStdErrorSearchCV(RuleSearch, GridSearchCV):
         Whether to score the training rows too.
     aggregate : {"auto", "mean", "pooled"}, default="auto"
         Whether to average the splits' scores, or score all predictions together.
-        "auto" pools a metric that a test set is too small or too uniform to have.
+        "auto" averages, unless a test set has no score of its own, or is one group of
+        under 30 rows.
     shortcuts : bool or "converged", default=True
         True takes the exact shortcuts. "converged" adds those that solve a model to its
         own `tol`. With False, every candidate is refitted whole on every split.

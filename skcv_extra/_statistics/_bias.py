@@ -62,7 +62,9 @@ def corrected_score(
     n_blocks, deciding = int(blocks.max()) + 1, by_block[rule.metric]
     counts = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _N_DRAWS)
     # Both the rows drawn and the rest need some weight.
-    counts = counts[(counts @ deciding.shares > 0) & ((counts == 0) @ deciding.shares > 0)]
+    counts = counts[
+        (counts @ deciding.shares > 0) & ((counts == 0) @ deciding.shares > 0)
+    ]
     drawn = {name: each.scores_on(counts) for name, each in by_block.items()}
     held_out = []
     for draw, on_rest in enumerate(deciding.scores_on(counts == 0)):
@@ -97,11 +99,17 @@ class _ByBlock:
 
 
 def _by_block(
-    scores: Scores, name: str, curve: Curve, constant: Constant | None, blocks: Positions
+    scores: Scores,
+    name: str,
+    curve: Curve,
+    constant: Constant | None,
+    blocks: Positions,
 ) -> _ByBlock:
     metric, splits = scores.metrics[name], scores.splits
     rows, _ = metric.units(splits.test_rows, splits.test_bounds)
-    sizes = np.bincount(blocks, None if metric.weights is None else metric.weights[rows])
+    sizes = np.bincount(
+        blocks, None if metric.weights is None else metric.weights[rows]
+    )
     shares = sizes / sizes.sum()
     means = np.append(curve.means, curve.constant)
     table = np.full((len(means), len(shares)), np.nan)
@@ -116,7 +124,7 @@ def _by_block(
         table[i] = influences(metric, predictions, splits, blocks)
         if is_mean:  # each row counts once in a draw, whatever the size of its test set
             means[i] = pooled_score(metric, predictions, splits, Notes(np.nan))
-    # The jackknife for blocks of unequal size (Busing, Meijer and van der Leeden, 1999).
+    # Leaving out a large block moves the score more, as fewer rows remain to hold it.
     rest = 1 - shares
     pulls = (table - (table @ rest / rest.sum())[:, None]) * rest / (len(shares) - 1)
     return _ByBlock(means, shares, pulls)
@@ -140,6 +148,9 @@ def is_order_statistic(metric: Metric) -> bool:
     errors = rng.random(len(rows)) * target.std()
     # No nudge at all, then one row at a time.
     nudges = 1 + _NUDGE * np.eye(len(rows) + 1, len(rows), -1)
-    guesses = (Predictions({"predict": (target[rows] + errors * n)[None]}, averaged=True) for n in nudges)
+    guesses = (
+        Predictions({"predict": (target[rows] + errors * n)[None]}, averaged=True)
+        for n in nudges
+    )
     found = np.array([_or_nan(metric, guess, rows) for guess in guesses])
     return bool(np.isfinite(found).all() and 1 <= np.sum(found != found[0]) <= 2)

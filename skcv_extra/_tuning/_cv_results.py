@@ -87,7 +87,7 @@ def _with_periods(curve: Curve, estimates: list[Estimate], finished: Flags) -> C
 
 
 def _ranks(means: Floats, scores: Scores) -> NDArray[np.int32]:
-    """Candidates that a race dropped rank after all that finished, and failures last."""
+    """Rank the candidates that a race dropped after the others, and failures last."""
     ranks = rankdata(-np.where(np.isnan(means), -np.inf, means), method="min")
     tiers = np.where(np.isnan(means), 2, ~scores.done.all(axis=1))
     return np.asarray(rankdata(tiers * len(ranks) + ranks, method="min"), np.int32)

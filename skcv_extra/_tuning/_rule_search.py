@@ -1,6 +1,7 @@
 """All that the grid search and the randomized search have in common."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from numbers import Real
 from time import perf_counter
@@ -21,6 +22,7 @@ from .._metrics import (
     UNITS,
     asks_leave_one_out,
     sklearn_scoring,
+    with_sorted_classes,
 )
 from .._sklearn_compat import (
     CV,
@@ -97,6 +99,7 @@ class RuleSearch(TakesRows):
     pre_dispatch: int | str
     best_params_: dict[str, Any]
     best_estimator_: Estimator
+    scorer_: Scorer | dict[Any, Scorer]
     # A pickle from before these were added finds here the values that it ran with.
     _decision_: dict[str, Any] | None = None
     max_loss: float | None = None
@@ -169,6 +172,32 @@ class RuleSearch(TakesRows):
             tuner.review(model, rows)
         callbacks.finish()
         return self
+
+    def score(self, X: Table, y: Column = None, **params: Any) -> Any:
+        """Score the chosen model by the metric that chose it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            Their target.
+        **params : dict
+            Metadata for the scorer, if routing is enabled.
+
+        Returns
+        -------
+        float
+            The score.
+        """
+        search = copy(self)
+        if self.refit and hasattr(self, "best_estimator_"):
+            own = self.scorer_
+            scorer = own[self.refit] if isinstance(own, dict) else own
+            search.best_estimator_ = with_sorted_classes(
+                self.best_estimator_, scorer, X
+            )
+        return super(RuleSearch, search).score(X, y, **params)  # type: ignore[misc]
 
     @_delegated("predict_survival_function")
     def predict_survival_function(self, X: Table, **params: Any) -> Any:

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._data import Rows, Splits
 from .._engine import Evaluator, Scores, Workers, inner_loops, loops_in_grids
+from .._engine._scores import TooLargeError
 from .._metrics import asks_leave_one_out
 from .._sklearn_compat import (
     Column,
@@ -55,6 +56,8 @@ class SklearnTuner(Tuner):
         check_count(self.search)  # our limit holds whoever runs the search
         try:
             tuning = super().prepare(evaluator, rows, splits)
+        except TooLargeError:
+            raise
         except ValueError as error:  # scikit-learn's search may go on, with NaN
             raise DiffersFromSklearn(str(error)) from error
         if is_classifier(self.search) and _lacks_a_class(tuning.scores):

@@ -206,7 +206,12 @@ class Tuner:
         if self.advisers is not None and simplicity and simplicity.criteria:
             auto_guard = AutoGuard(*self.advisers)
         return Rule(
-            self.deciding, guard, self.n_std_errors, simplicity, self.max_loss, auto_guard
+            self.deciding,
+            guard,
+            self.n_std_errors,
+            simplicity,
+            self.max_loss,
+            auto_guard,
         )
 
     def evaluate(

@@ -24,7 +24,9 @@ def main():
         for name in names:
             for figure in BENCHMARKS[name]():
                 bounds = {">=": figure.at_least, "<=": figure.at_most}
-                target = " ".join(f"{k} {v:g}" for k, v in bounds.items() if v)
+                target = " ".join(
+                    f"{k} {v:g}" for k, v in bounds.items() if v is not None
+                )
                 verdict = ("ok" if figure.met else "MISSED") if target else ""
                 print(
                     f"{name:<16} {figure.label:<46} {figure.value:>9.4g}"

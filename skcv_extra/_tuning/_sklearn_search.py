@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._data import Rows, Splits
 from .._engine import Evaluator, Scores, Workers, inner_loops, loops_in_grids
+from .._engine._candidate_list import check_count
 from .._engine._scores import TooLargeError
 from .._metrics import asks_leave_one_out
 from .._sklearn_compat import (
@@ -20,7 +21,6 @@ from .._sklearn_compat import (
     validate_parameters,
 )
 from .._wrappers import final_step
-from ._candidate_list import check_count
 from ._cv_results import cv_results, warn_of_undefined_means
 from ._tuner import Tuner, Tuning
 

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 
 from .._data import Positions, Rows, Splits
 from .._engine import Evaluator, Location, Scores, Settings, Workers
+from .._engine._candidate_list import list_candidates
 from .._metrics import (
     Metric,
     asks_leave_one_out,
@@ -38,7 +39,6 @@ from .._statistics import (
 from .._statistics._constant import constant_of
 from .._statistics._one_std_error import AutoGuard
 from ._auto_guard import GUARD, advisers_for
-from ._candidate_list import list_candidates
 from ._choice_warnings import warn_if_one_class, warn_of_ignored_parameters
 from ._combinations import check_correctable, check_has_std_errors, check_options
 from ._cv_results import cv_results, warn_of_undefined_means

@@ -90,13 +90,18 @@ def is_search(estimator: Estimator) -> bool:
     )
 
 
+def grids_of(search: Estimator) -> list[Mapping[str, Any]]:
+    """Return the values or distributions that a search tries, as a list of dicts."""
+    grids: list[Any] = []
+    for name in _CANDIDATE_PARAMETERS:
+        given = getattr(search, name, None)
+        grids += given if isinstance(given, list | tuple) else [given]
+    return [grid for grid in grids if isinstance(grid, Mapping)]
+
+
 def estimators_in_grid(search: Estimator) -> Iterator[Estimator]:
     """Yield the estimators among the values that a search tries."""
-    for name in _CANDIDATE_PARAMETERS:
-        grids = getattr(search, name, None)
-        for grid in grids if isinstance(grids, list | tuple) else [grids]:
-            if isinstance(grid, Mapping):
-                yield from _estimators_in(list(grid.values()))
+    return _estimators_in([list(grid.values()) for grid in grids_of(search)])
 
 
 def final_step(estimator: Estimator) -> Estimator:

@@ -20,6 +20,11 @@ _VARIANCES = {
     ),
     "pairs": "with the variance of a U-statistic (after DeLong et al., 1988)",
 }
+_GROUP_PREDICTIONS = {
+    "mean": "the held-out predictions of a group were averaged",
+    "vote": "the rows of a group voted on its class",
+    "both": "the rows of a group voted on its class, and their scores were averaged",
+}
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,20 @@ class Finding:
     interval: tuple[float, float] | None
     df: float
     pooled: bool
+    # Whether the "rows", "groups" or "splits" gave the variance.
+    source: str = "splits"
+    skewed: bool = False
+    contains_wilson: bool = False
 
 
 def paragraph(
     facts: Facts, findings: Mapping[str, Finding], final: Facts | None = None
 ) -> str:
+    if "failure" in facts:
+        raise ValueError(
+            f"This run could not be described ({facts['failure']}). Its scores are "
+            "not affected."
+        )
     versions = [f"{name} {version}" for name, version in facts["versions"].items()]
     sentences = [
         *_data(facts["data"]),
@@ -84,7 +98,7 @@ def _data(data: Facts) -> Iterator[str]:
 
 def _splits(facts: Facts) -> Iterator[str]:
     splits, count = facts["splits"], facts["splits"]["count"]
-    nested = "nested " * bool(facts["loops"])
+    nested = "nested " * any(loop.get("tunes", True) for loop in facts["loops"])
     if (n_repeats := splits["n_repeats"]) is None:
         how = (
             f"on {_count(count, 'split')}{' in time order' * splits['time_ordered']}, "
@@ -100,6 +114,9 @@ def _splits(facts: Facts) -> Iterator[str]:
         how += f" with {n_repeats:,} repeats" * (n_repeats > 1)
     source = splits["splitter"] or "splits given as lists of rows"
     yield f"It was evaluated {how}, using {source}{_UNSEEDED * splits['unseeded']}."
+    if splits.get("apparent"):
+        yield "The test rows were the training rows."
+    yield from _unequal_sizes(splits)
     if splits["by_group"]:
         yield "No group was on both sides of a split."
     elif "n_groups" in facts["data"] and "times" not in facts["data"]:
@@ -108,8 +125,30 @@ def _splits(facts: Facts) -> Iterator[str]:
         yield "Training rows whose labels overlapped a test row's in time were dropped."
 
 
+def _unequal_sizes(splits: Facts) -> Iterator[str]:
+    # In k-fold, the training sizes follow from the test sizes.
+    ranges = {"test": splits.get("test_range", (0, 0))}
+    if splits["n_repeats"] is None:
+        ranges["training"] = splits.get("train_range", (0, 0))
+    # Rows seldom divide evenly, so a difference of one says nothing, unless
+    # it doubles the size.
+    sizes = [
+        f"the {word} sets had {low:,} to {high:,} rows"
+        for word, (low, high) in ranges.items()
+        if high > low + 1 or (low, high) == (1, 2)
+    ]
+    if sizes:
+        yield f"{listing(sizes).capitalize()}."
+
+
 def _inner_loop(loop: Facts) -> Iterator[str]:
     folds = loop["folds"] + _UNSEEDED * loop["unseeded"]
+    if "threshold_metric" in loop:
+        yield (
+            "Within each training set, the decision threshold was chosen by the "
+            f"{loop['threshold_metric']}, using {folds}."
+        )
+        return
     if "metric" not in loop:
         yield f"Within each training set, {loop['name']} used {folds}."
         return
@@ -117,8 +156,8 @@ def _inner_loop(loop: Facts) -> Iterator[str]:
     if "n_candidates" in loop:
         what = _count(loop["n_candidates"], "candidate")
     if "seed" in loop:
-        seed = _UNSEEDED if loop["seed"] == "None" else f" with seed {loop['seed']}"
-        who = f"a randomized search{seed}"
+        seed = f"{'seed ' * loop['seed'].isdigit()}{loop['seed']}"
+        who = f"a randomized search{_UNSEEDED if seed == 'None' else f' with {seed}'}"
     what += f" ({loop['grid']})" if loop["grid"] else ""
     metric = "pooled " * loop.get("pooled", False) + loop["metric"]
     metric += " of one prediction a group" * (loop.get("unit") == "group")
@@ -142,19 +181,51 @@ def _rule(search: Facts) -> Iterator[str]:
             f"{search['guard']} could be chosen."
         )
     if search.get("n_std_errors"):
-        order = f" ({search['order']})" if search["order"] else ""
-        size = search["n_std_errors"]
-        margin = "one standard error" if size == 1 else f"{size:g} standard errors"
-        yield (
-            f"The search chose the simplest candidate{order} within {margin} of the "
-            "best score (Breiman et al., 1984)."
-        )
+        yield from _margins(search)
     elif "chooser" in search:
-        yield f"The function {search['chooser']} chose among them."
+        name = search["chooser"]
+        who = f"The function {name}" if name else "A custom function"
+        yield f"{who} chose among them."
     else:
         yield "The search chose the candidate with the best score."
     if search.get("refit_on") == "last_window":
         yield "Its choice was fitted on the latest window of that training set."
+
+
+def _margins(search: Facts) -> Iterator[str]:
+    order = f" ({search['order']})" if search["order"] else ""
+    size = search["n_std_errors"]
+    margin = "one standard error" if size == 1 else f"{size:g} standard errors"
+    yield (
+        f"The search chose the simplest candidate{order} within {margin} of the "
+        "best score (Breiman et al., 1984)."
+    )
+    if (max_loss := search.get("max_loss")) is not None:
+        text = (
+            f"That margin was capped at {100 * size * max_loss:g}% of any lead of the "
+            "best score over a constant prediction"
+        )
+        if capped := search.get("n_capped"):
+            n_capped, n_searches = capped
+            which = f"{n_capped:,}" if n_capped else "none"
+            text += f", and the cap set it in {which} of the {n_searches:,} searches"
+        yield f"{text}."
+    if search.get("paired"):
+        yield (
+            "A candidate's split-by-split difference from the best also had to be "
+            f"within {margin} of zero."
+        )
+    if scale := search.get("auto_guard"):
+        text = "As the metric only ranks, a candidate also had to"
+        if search["guards_labels"]:
+            text += (
+                " keep half of the top candidate's lead over chance in balanced "
+                "accuracy, and to"
+            )
+        yield (
+            f"{text} be within one standard error{', capped alike,' * bool(max_loss)} "
+            f"of the best {scale} among those left."
+        )
 
 
 def _scoring(facts: Facts) -> Iterator[str]:
@@ -164,10 +235,8 @@ def _scoring(facts: Facts) -> Iterator[str]:
             "tolerance in place of refitting it, which can change scores slightly."
         )
     if facts["unit"] == "group":
-        yield (
-            "Within each split, the held-out predictions of a group were averaged, so "
-            "that each group was scored once."
-        )
+        how = _GROUP_PREDICTIONS[facts.get("group_prediction", "mean")]
+        yield f"Within each split, {how}, so that each group was scored once."
     metrics = facts["metrics"].values()
     if note := weights_note(facts, [metric["words"] for metric in metrics], "were"):
         yield note
@@ -190,17 +259,16 @@ def weights_note(facts: Facts, names: Sequence[str], verb: str = "are") -> str |
 
 def _estimates(facts: Facts, findings: Mapping[str, Finding]) -> Iterator[str]:
     count = facts["splits"]["count"]
-    for pooled in False, True:
-        texts = [
-            _estimate(facts["metrics"][name], finding)
-            for name, finding in findings.items()
-            if finding.pooled == pooled
-        ]
-        if texts and count == 1:
-            yield f"On the test set, {listing(texts)}."
-        elif texts:
-            how = "Pooled" if pooled else "Averaged"
-            yield f"{how} over the {count:,} splits, {listing(texts)}."
+    texts_by_way: dict[str, list[str]] = {}
+    for name, finding in findings.items():
+        metric = facts["metrics"][name]
+        way = f"{'Pooled' if finding.pooled else 'Averaged'} over the {count:,} splits"
+        if metric.get("weighs_splits") and not finding.pooled:
+            way += " in proportion to their size"
+        way = "On the test set" if count == 1 else way
+        texts_by_way.setdefault(way, []).append(_estimate(metric, finding))
+    for way, texts in texts_by_way.items():
+        yield f"{way}, {listing(texts)}."
 
 
 def _estimate(metric: Facts, finding: Finding) -> str:
@@ -230,15 +298,25 @@ def _intervals(facts: Facts, findings: Mapping[str, Finding]) -> Iterator[str]:
 
 def _interval_way(facts: Facts, variance: str, finding: Finding) -> str:
     freedom = f"({_count(finding.df, 'degree')} of freedom)"
-    if facts["splits"]["count"] > 1:
-        values = "jackknife values" if finding.pooled else "scores"
-        return f"on the splits' {values} {freedom}, {_VARIANCES[variance]}"
-    way = f"on the test {facts['unit']}s' jackknife values {freedom}"
-    way += f", {_VARIANCES[variance]}" * (variance == "time")
-    return f"{way}, and does not allow for the choice of training set"
+    has_one_split, by_splits = facts["splits"]["count"] == 1, finding.source == "splits"
+    if has_one_split:
+        units = f"{facts['unit']}s" if by_splits else finding.source
+        way = f"on the test {units}' jackknife values {freedom}"
+        way += f", {_VARIANCES[variance]}" * (variance == "time")
+    else:
+        values = "scores" if by_splits and not finding.pooled else "jackknife values"
+        units = "splits" if by_splits else f"held-out {finding.source}"
+        way = f"on the {units}' {values} {freedom}, {_VARIANCES[variance]}"
+    changes = ["adjusted for skewness"] * finding.skewed
+    changes += ["at least as wide as Wilson's (1927)"] * finding.contains_wilson
+    way += f", {listing(changes)}" * bool(changes)
+    return way + ", with no allowance for the choice of training set" * has_one_split
 
 
 def _final(final: Facts, n_rows: int) -> str:
     rows = f"{'all' if final['n_rows'] == n_rows else 'the latest'} {final['n_rows']:,}"
-    chose = f", and chose {listing(final['chosen'])}" if final["chosen"] else ""
+    who = "and"
+    if (n_searches := final.get("n_searches", 1)) > 1:
+        who = f"and its {n_searches:,} searches most often"
+    chose = f", {who} chose {listing(final['chosen'])}" if final["chosen"] else ""
     return f"For the final model, the same procedure was run on {rows} rows{chose}."

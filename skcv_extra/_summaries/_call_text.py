@@ -1,80 +1,213 @@
 """Estimators, splitters and grids as one line of text that holds no data."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
-from inspect import isclass, isfunction, isroutine, signature
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from inspect import Parameter, isclass, isfunction, isroutine, signature
 from numbers import Real
 from textwrap import shorten
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._results import listing
+from .._sklearn_compat import CV, Estimator, scorer_parts
+from .._wrappers import grids_of, is_search
 
 # Longer lists and values are not read in a paragraph.
 _MAX_ITEMS = 10
 _MAX_CHARACTERS = 80
+# These change no result.
+_IDLE = frozenset(
+    {"memory", "n_jobs", "pre_dispatch", "thread_count", "verbose", "verbosity"}
+)
 
 
-def call_text(instance: Any, omit: Collection[str] = ()) -> str:
+@dataclass(frozen=True)
+class _Place:
+    """Where a value stands in a model."""
+
+    # The parameters from here down that a search always sets, and those that it may.
+    always: frozenset[str] = frozenset()
+    sometimes: frozenset[str] = frozenset()
+    # The objects around it, which it may refer back to.
+    holders: tuple[int, ...] = ()
+
+    def inside(self, name: str) -> Self:
+        def within(names: frozenset[str]) -> frozenset[str]:
+            prefix = f"{name}__"
+            return frozenset(n[len(prefix) :] for n in names if n.startswith(prefix))
+
+        return replace(
+            self, always=within(self.always), sometimes=within(self.sometimes)
+        )
+
+    def searched(self, search: Estimator) -> Self:
+        """Return the place of the model that a search tunes."""
+        place, grids = self.inside("estimator"), list(map(set, grids_of(search)))
+        return replace(
+            place,
+            always=place.always | (set.intersection(*grids) if grids else set()),
+            sometimes=place.sometimes.union(*grids),
+        )
+
+
+_TOP = _Place()
+
+
+def model_text(model: Estimator, place: _Place = _TOP) -> str:
+    """Name a model without its searches, or the values that those replace."""
+    if is_search(model):
+        return model_text(model.estimator, place.searched(model))
+    if not isinstance(model, Pipeline):
+        return value_text(model, place)
+    if "steps" in place.sometimes:
+        return "a pipeline whose steps the search chose"
+    steps = []
+    for name, step in model.steps:
+        chosen = f"a step {name!r} that the search chose"
+        if name in place.always:
+            steps.append(chosen)
+        elif step is not None and not isinstance(step, str):
+            text = model_text(step, place.inside(name))
+            steps.append(f"{text} (or {chosen})" if name in place.sometimes else text)
+        elif name in place.sometimes:
+            steps.append(f"optionally {chosen}")
+    return f"a pipeline of {listing(steps)}"
+
+
+def is_unseeded(cv: CV) -> bool:
+    """Return whether a splitter draws at random, and differently each time."""
+    arguments = arguments_of(cv) if hasattr(cv, "split") else {}
+    draws = arguments.get("shuffle", arguments.get("max_splits", True))
+    return bool(draws) and arguments.get("random_state", 0) is None
+
+
+def call_text(instance: Any, omit: Collection[str] = (), place: _Place = _TOP) -> str:
     """Return the call that makes an object, with the arguments that are not defaults.
 
     Its `repr` would not do: that of a splitter lists every default, and that of a large
     model is cut short, often before its seed.
     """
-    defaults = _defaults(type(instance))
-    texts = {
-        name: value_text(value)
-        for name, value in arguments_of(instance).items()
-        if name not in omit and value is not defaults.get(name)
-    }
-    changed = [
-        f"{name}={text}"
-        for name, text in texts.items()
-        if text != value_text(defaults.get(name))
-    ]
+    defaults, changed = _defaults(type(instance)), []
+    place = replace(place, holders=(*place.holders, id(instance)))
+    for name, value in arguments_of(instance).items():
+        if name in omit or name in _IDLE or value is defaults.get(name):
+            continue
+        text = _argument_text(name, value, place)
+        is_set = name not in place.always or hasattr(value, "fit")
+        if is_set and text != value_text(defaults.get(name)):
+            changed.append(f"{name}={text}")
     return f"{type(instance).__name__}({', '.join(changed)})"
+
+
+def _argument_text(name: str, value: Any, place: _Place) -> str:
+    if name in place.always:
+        return "the search's choice"
+    # The named steps in a list are set as if they were parameters of its owner.
+    has_steps = isinstance(value, list) and all(map(_is_named_step, value))
+    if not has_steps:
+        return value_text(value, place.inside(name))
+    steps = [
+        [repr(label), _argument_text(label, step, place), *map(value_text, others)]
+        for label, step, *others in value
+    ]
+    return "[" + ", ".join(f"({', '.join(step)})" for step in steps) + "]"
+
+
+def _is_named_step(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) > 1 and isinstance(item[0], str)
 
 
 def arguments_of(instance: Any) -> dict[str, Any]:
     if hasattr(instance, "get_params"):
         return dict(instance.get_params(deep=False))
     # scikit-learn's repeated splitters keep n_splits in `cvargs`.
-    own = getattr(instance, "cvargs", {}) | getattr(instance, "__dict__", {})
-    return {name: own[name] for name in _defaults(type(instance)) if name in own}
+    state = getattr(instance, "cvargs", {}) | getattr(instance, "__dict__", {})
+    return {name: state[name] for name in _defaults(type(instance)) if name in state}
 
 
 def _defaults(cls: type) -> dict[str, Any]:
-    """Return the parameters of a class and of its bases, to which it may pass some."""
+    """Return the parameters of a class, and of the bases that its **kwargs go to."""
     defaults: dict[str, Any] = {}
     for base in cls.__mro__:
         if isfunction(constructor := vars(base).get("__init__")):
-            for name, parameter in signature(constructor).parameters.items():
-                defaults.setdefault(name, parameter.default)
+            parameters = signature(constructor).parameters.values()
+            named = [p for p in parameters if p.kind is not Parameter.VAR_KEYWORD]
+            for parameter in named:
+                defaults.setdefault(parameter.name, parameter.default)
+            if len(named) == len(parameters):
+                break
     return defaults
 
 
-def value_text(value: Any) -> str:
+def value_text(value: Any, place: _Place = _TOP) -> str:
+    """Return a text for any value. One that cannot be described goes by its class."""
+    if id(value) not in place.holders:
+        with suppress(Exception):
+            return _value_text(value, place)
+    return type(value).__name__
+
+
+def _value_text(value: Any, place: _Place) -> str:
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
-    if isclass(value) or isroutine(value):
-        return str(getattr(value, "__name__", "a function"))
-    if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
-        return call_text(value)
     if isinstance(value, float):
         return repr(float(f"{value:.6g}"))
+    if isclass(value) or isroutine(value):
+        return function_name(value) or "a custom function"
+    if isinstance(value, partial):
+        return function_text(value.func, value.args, value.keywords)
+    if made := scorer_parts(value):
+        return function_text(made.function, (), made.kwargs)
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return "a random generator"
+    if is_search(value):
+        return value_text(value.estimator, place.searched(value))
     if hasattr(value, "rvs") and hasattr(value, "dist"):  # a distribution of scipy's
-        named = [f"{name}={value_text(v)}" for name, v in value.kwds.items()]
-        return f"{value.dist.name}({', '.join([*map(value_text, value.args), *named])})"
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
-        if getattr(value, "ndim", 1) > 1 or len(value) > _MAX_ITEMS:
-            size = getattr(value, "shape", None) or [len(value)]
-            return f"<{' x '.join(map(str, size))} values>"
-        items = ", ".join(map(value_text, value))
-        return f"({items})" if isinstance(value, tuple) else f"[{items}]"
-    text = re.sub(r" at 0x\w+", "", repr(value))
-    return shorten(text, _MAX_CHARACTERS, placeholder="...")
+        return f"{value.dist.name}({_arguments_text(value.args, value.kwds)})"
+    if isinstance(value, list | tuple | set | Mapping) or getattr(value, "ndim", 0) > 0:
+        return _collection_text(value, place)
+    has_no_repr = type(value).__repr__ is object.__repr__
+    if has_no_repr or hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
+        return call_text(value, place=place)
+    return shorten(repr(value), _MAX_CHARACTERS, placeholder="...")
 
 
-def grid_text(grids: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> str:
-    grids = [grids] if isinstance(grids, Mapping) else grids
+def _collection_text(values: Any, place: _Place) -> str:
+    if getattr(values, "ndim", 1) > 1 or len(values) > _MAX_ITEMS:
+        shape = getattr(values, "shape", None) or [len(values)]
+        return f"{' x '.join(f'{size:,}' for size in shape)} values"
+    text = partial(value_text, place=_Place(holders=(*place.holders, id(values))))
+    if isinstance(values, Mapping):
+        return "{" + ", ".join(f"{text(k)}: {text(values[k])}" for k in values) + "}"
+    if isinstance(values, set):
+        return "{" + ", ".join(sorted(map(text, values))) + "}"
+    items = ", ".join(map(text, values))
+    if isinstance(values, tuple):
+        return f"({items}{',' * (len(values) == 1)})"
+    return f"[{items}]"
+
+
+def function_name(function: Any) -> str | None:
+    """Return the name of a function, or None if it has none, as a lambda."""
+    name = getattr(function, "__name__", None)
+    return name if isinstance(name, str) and name.isidentifier() else None
+
+
+def function_text(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+    """Name a function, with the arguments that were fixed in advance."""
+    fixed = _arguments_text(args, kwargs)
+    return value_text(function) + f"({fixed})" * bool(fixed)
+
+
+def _arguments_text(args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+    named = [f"{name}={value_text(value)}" for name, value in kwargs.items()]
+    return ", ".join([*map(value_text, args), *named])
+
+
+def grid_text(grids: Sequence[Mapping[str, Any]]) -> str:
     return "; or ".join(
         "; ".join(f"{name}: {_values_text(values)}" for name, values in grid.items())
         or "the model as given"

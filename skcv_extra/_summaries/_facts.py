@@ -8,49 +8,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.model_selection import (
-    GridSearchCV,
-    ParameterGrid,
-    ParameterSampler,
-    RandomizedSearchCV,
-)
-from sklearn.pipeline import Pipeline
 
-from .._data import Positions, Rows, Splits, is_fold_count, is_time_splitter, take
-from .._engine import Scores, TakesRows, inner_loops
-from .._engine._inner_loops import can_take_splitter, leaves_one_out, sees_all_rows
-from .._metrics import METRIC_NAMES, Metric, describe_scorer, is_several, scorer_for
-from .._results import listing, plain_times
-from .._sklearn_compat import CV, Estimator, Scorer, scorer_parts
+from .._data import Positions, Rows, Splits, is_time_splitter, take
+from .._engine import Scores, inner_loops
+from .._metrics import Metric
+from .._results import plain_times
+from .._sklearn_compat import Estimator, scorer_parts
+from .._splitters import ApparentSplit
 from .._splitters._columns import survival_events
 from .._splitters._times import read_times
 from .._statistics import Estimate
-from .._tuning import OuterLoop, RuleSearch, outer_scoring
-from .._wrappers import Part, is_search, parts
-from ._call_text import arguments_of, call_text, grid_text, value_text
+from .._tuning import OuterLoop
+from .._wrappers import estimators_in_grid, parts
+from ._call_text import is_unseeded, model_text, value_text
+from ._loop_facts import Facts, loop_facts
+from ._metric_words import label_of, metric_words, name_in_words
 from ._prediction_table import groups_and_times
 from ._stability import usual_choice
 
-Facts = dict[str, Any]
-
-_PROSE = {
-    "roc_auc": "area under the ROC curve",
-    "r2": "R²",
-    "f1": "F1 score",
-    "concordance_index": "concordance index",
-    "npv": "negative predictive value",
-    "neg_brier_score": "Brier score",
-    "matthews_corrcoef": "Matthews correlation coefficient",
-}
 _DISTRIBUTIONS = {
     "skcv_extra": "skcv-extra",
     "sklearn": "scikit-learn",
     "sksurv": "scikit-survival",
     "imblearn": "imbalanced-learn",
 }
-# A search's arguments that are told in words, or that change no result.
-_TOLD_APART = ("estimator", "cv", "scoring", "param_grid", "param_distributions")
-_TOLD_APART_OR_IDLE = (*_TOLD_APART, "n_jobs", "verbose")
 # More classes than this are counted, not listed.
 _MAX_CLASSES = 5
 
@@ -59,26 +40,46 @@ def facts_of(
     loop: OuterLoop, scores: Scores, estimates: Mapping[str, Estimate]
 ) -> Facts:
     """Return the facts of a finished run. None of them is an object of the user's."""
-    model, rows = loop.estimator, scores.rows
-    inner = list(inner_loops(model))
-    asked = [getattr(part.estimator, "shortcuts", None) for part in inner]
-    return {
-        "data": _data(scores.splits, classifier=is_classifier(model)),
-        "model": _model_text(model),
-        "splits": _splits(scores.splits),
-        "loops": [_inner_loop(part, scores, loop.reuse_folds) for part in inner],
+    facts: Facts = {
         "unit": scores.settings.unit,
         "weighted_fits": any(
             name.endswith("sample_weight") and value is not None
-            for name, value in rows.fit_params.items()
+            for name, value in scores.rows.fit_params.items()
         ),
         "metrics": {
-            name: _metric(name, metric, estimates[name], model)
+            name: _metric(name, metric, estimates[name], loop.estimator)
             for name, metric in scores.metrics.items()
         },
+    }
+    try:
+        return facts | _procedure(loop, scores)
+    except Exception as error:  # the scores must not be lost for want of words
+        return facts | {"failure": f"{type(error).__name__}: {error}"}
+
+
+def _procedure(loop: OuterLoop, scores: Scores) -> Facts:
+    model = loop.estimator
+    asked = [getattr(part.estimator, "shortcuts", None) for part in inner_loops(model)]
+    return {
+        "data": _data(scores.splits, classifier=is_classifier(model)),
+        "model": model_text(model),
+        "splits": _splits(scores.splits),
+        "loops": loop_facts(model, scores, reuse_folds=loop.reuse_folds),
+        "group_prediction": _group_prediction(scores),
         "converged": _may_converge(scores.settings.shortcuts, asked),
         "versions": _versions(model),
     }
+
+
+def _group_prediction(scores: Scores) -> str:
+    """Return whether a group's prediction is a "mean", a "vote" or has "both"."""
+    predictions = scores.predictions(0) if scores.settings.unit == "group" else None
+    if predictions is None or not predictions.predicts_labels:
+        return "mean"
+    responses = map(predictions.responses.get, ("predict_proba", "decision_function"))
+    if not any(isinstance(response, np.ndarray) for response in responses):
+        return "vote"
+    return "both" if predictions.thresholded else "mean"
 
 
 def _may_converge(outer: bool | str, inner: list[bool | str | None]) -> bool:
@@ -129,147 +130,61 @@ def _time_text(time: Any) -> str:
     return str(np.datetime_as_string(time, unit="auto") if is_date else time)
 
 
-def _model_text(model: Estimator) -> str:
-    """Name the model without the searches in it, which have sentences of their own."""
-    if is_search(model):
-        return _model_text(model.estimator)
-    if isinstance(model, Pipeline):
-        return f"a pipeline of {listing([_model_text(s) for _, s in model.steps])}"
-    return value_text(model)
-
-
 def _splits(splits: Splits) -> Facts:
     cv, repeats = splits.splitter, splits.repeats
-    is_k_fold = repeats is not None and splits.complementary and not splits.paired
+    n_repeats = None
+    if repeats is not None and splits.complementary and not splits.paired:
+        n_folds = np.bincount(repeats)
+        n_repeats = None if np.ptp(n_folds) else len(n_folds)
+    train, test = splits.train_sizes, splits.test_sizes
     return {
         "count": len(splits),
-        "splitter": None if cv is None else call_text(cv),
-        "unseeded": _is_unseeded(cv),
-        "n_repeats": int(repeats[-1]) + 1
-        if is_k_fold and repeats is not None
-        else None,
-        "train_size": float(splits.train_sizes.mean()),
-        "test_size": float(splits.test_sizes.mean()),
+        "splitter": None if cv is None else value_text(cv),
+        "unseeded": is_unseeded(cv),
+        "n_repeats": n_repeats,
+        "train_size": float(train.mean()),
+        "test_size": float(test.mean()),
+        "train_range": (int(train.min()), int(train.max())),
+        "test_range": (int(test.min()), int(test.max())),
+        "apparent": isinstance(cv, ApparentSplit),
         "by_group": splits.by_group,
         "time_ordered": splits.time_ordered,
         "purged": splits.rows.label_end is not None and is_time_splitter(cv),
     }
 
 
-def _is_unseeded(cv: CV) -> bool:
-    arguments = {} if cv is None else arguments_of(cv)
-    draws = arguments.get("shuffle", arguments.get("max_splits", True))
-    return bool(draws) and arguments.get("random_state", 0) is None
-
-
-def _inner_loop(loop: Part, scores: Scores, reuse_folds: bool) -> Facts:
-    own = loop.estimator
-    facts: Facts = {
-        "name": type(own).__name__,
-        "folds": "the other outer folds" if reuse_folds else _folds(loop, scores),
-        "unseeded": hasattr(own.cv, "split") and _is_unseeded(own.cv),
-    }
-    return facts | _search(own) if is_search(own) else facts
-
-
-def _folds(loop: Part, scores: Scores) -> str:
-    """Say what an inner `cv` stood for, given what the loop knew of the rows."""
-    own, rows = loop.estimator, scores.rows
-    if leaves_one_out(own):
-        return "leave-one-out cross-validation"
-    if not is_fold_count(own.cv):
-        return f"the splits of {value_text(own.cv)}"
-    count, in_time = own.cv or 5, rows.times is not None
-    was_too_few = f"too few for {type(own).__name__}" in scores.notes.warnings
-    knew_rows = sees_all_rows(loop) and (
-        isinstance(own, TakesRows)
-        or (can_take_splitter(own, in_time=in_time) and not was_too_few)
-    )
-    if knew_rows and in_time:
-        return f"{count} expanding windows"
-    is_stratified = is_search(own) and is_classifier(own) and rows.labels is not None
-    folds = f"{count} {'stratified ' * is_stratified}folds"
-    if rows.groups is None:
-        return folds
-    return f"{folds} {'of whole groups' if knew_rows else 'that ignored the groups'}"
-
-
-def _search(search: Estimator) -> Facts:
-    scoring, scorers = outer_scoring(search, None)
-    deciding = getattr(search, "refit", None) if is_several(scoring) else "score"
-    grid = getattr(search, "param_grid", getattr(search, "param_distributions", None))
-    facts: Facts = {
-        "grid": None if grid is None else grid_text(grid),
-        "metric": _prose(scorers[deciding], search.estimator)
-        if deciding in scorers
-        else listing([_prose(s, search.estimator) for s in scorers.values()]),
-    }
-    if not isinstance(search, GridSearchCV | RandomizedSearchCV):
-        return facts | {"call": call_text(search, omit=_TOLD_APART_OR_IDLE)}
-    if isinstance(search, GridSearchCV):
-        facts["n_candidates"] = len(ParameterGrid(search.param_grid))
-    else:
-        # Lists alone are drawn without replacement, so they may give fewer.
-        facts["n_candidates"] = len(ParameterSampler(grid, search.n_iter))
-        facts["seed"] = value_text(search.random_state)
-    if callable(search.refit):
-        facts["chooser"] = value_text(search.refit)
-    return facts | _rule(search) if isinstance(search, RuleSearch) else facts
-
-
-def _rule(search: Estimator) -> Facts:
-    guard, simplest = None if search.guard == "auto" else search.guard, search.simplest
-    if isinstance(simplest, Mapping):
-        order = ", then ".join(f"the {end} {name}" for name, end in simplest.items())
-    else:
-        order = f"first by {value_text(simplest)}" if callable(simplest) else ""
-    if guard is not None:
-        named = search.scoring if isinstance(search.scoring, Mapping) else {}
-        guard = named.get(guard, guard) if isinstance(guard, str) else guard
-        guard = _prose(scorer_for(search.estimator, guard), search.estimator)
-    return {
-        "n_std_errors": float(search.n_std_errors),
-        "order": order,
-        "guard": guard,
-        "race": bool(search.race),
-        "unit": search.unit,
-        "pooled": search.aggregate == "pooled",
-        "refit_on": search.refit_on,
-    }
-
-
-def _prose(scorer: Scorer, model: Estimator) -> str:
-    """Name a metric in words. A loss goes by its own name, not its negative's."""
-    label = describe_scorer(scorer, model)
-    if label in _PROSE:
-        return _PROSE[label]
-    if label.endswith(".score"):
-        return "model's own score"
-    name = label.removeprefix("neg_") if _is_loss(scorer) else label
-    return name.replace("_", " ") if label in METRIC_NAMES else name
-
-
-def _is_loss(scorer: Scorer) -> bool:
-    return (made := scorer_parts(scorer)) is not None and made.sign < 0
-
-
 def _metric(name: str, metric: Metric, estimate: Estimate, model: Estimator) -> Facts:
-    words, units = _prose(metric.scorer, model), estimate.units
-    if name != metric.name:  # one function returned several scores
-        words = name
-    elif name not in ("score", words, describe_scorer(metric.scorer, model)):
+    made, units = scorer_parts(metric.scorer), estimate.units
+    if name == metric.name:
+        label, words = (
+            label_of(metric.scorer, model),
+            metric_words(metric.scorer, model),
+        )
+    else:  # one function returned several scores
+        label, words = name, name_in_words(name)
+    if made is not None:
+        is_loss = made.sign < 0
+    else:
+        # Only its name tells, and a "neg_log_likelihood" may well be positive.
+        is_loss = label.startswith("neg_") and bool(estimate.scores[0] <= 0)
+        words = label if label.startswith("neg_") and not is_loss else words
+    if name not in ("score", words, label) and not (is_loss and name.startswith("neg")):
         words = f"{name} ({words})"
     variance = "pairs" if units.pairs is not None else "folds"
     return {
         "words": words,
-        "is_loss": _is_loss(metric.scorer),
+        "is_loss": is_loss,
         "weighted": metric.params.get("sample_weight") is not None,
+        "weighs_splits": metric.weighs_splits,
         "variance": "time" if units.time_ordered else variance,
     }
 
 
 def _versions(model: Estimator) -> dict[str, str]:
-    homes = (type(part.estimator).__module__.partition(".")[0] for part in parts(model))
+    used = [part.estimator for part in parts(model)]
+    tried = [value for estimator in used for value in estimators_in_grid(estimator)]
+    used += [part.estimator for value in tried for part in parts(value)]
+    homes = (type(estimator).__module__.partition(".")[0] for estimator in used)
     versions = {}
     for name in "skcv_extra", "sklearn", *homes, "numpy", "scipy":
         if version := getattr(sys.modules.get(name), "__version__", None):
@@ -282,5 +197,6 @@ def final_facts(choices: list[dict[str, Any]], rows: Rows) -> Facts:
     chosen = usual_choice(choices)
     return {
         "n_rows": rows.n_rows,
+        "n_searches": len(choices),
         "chosen": [f"{name}={value_text(value)}" for name, value in chosen.items()],
     }

@@ -2,6 +2,7 @@
 
 import pickle
 import platform
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import sklearn
 from scipy.stats import loguniform
 from sklearn.base import clone
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
+from sklearn.metrics import brier_score_loss, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
@@ -17,8 +19,9 @@ from sklearn.model_selection import (
     RepeatedKFold,
     ShuffleSplit,
 )
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import skcv_extra
 from skcv_extra import (
@@ -41,6 +44,9 @@ WEIGHTS = rng.uniform(1, 2, size=48)
 PIPELINE = make_pipeline(StandardScaler(), Ridge())
 CLASSIFIER = {"estimator": LogisticRegression(), "y": LABELS}
 GRID = {"alpha": [0.1, 10]}
+BRIER = make_scorer(
+    brier_score_loss, greater_is_better=False, response_method="predict_proba"
+)
 PAIRS = LeavePairOut(max_splits=9, random_state=0)
 TWO_METRICS = {"fit": "r2", "worst": "neg_max_error"}
 WINDOWS = RollingOriginSplit(train_size=12, test_size=4)
@@ -55,7 +61,8 @@ def last(results):
 
 
 def evaluated(**changes):
-    return cross_evaluate(**{"estimator": Ridge(), "X": X, "y": y, "cv": 3} | changes)
+    usual = {"estimator": Ridge(), "X": X, "y": y, "cv": 3, "aggregate": "mean"}
+    return cross_evaluate(**usual | changes)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +98,7 @@ def evaluated(**changes):
             {"cv": RepeatedKFold(n_splits=2, n_repeats=3)},
             "2-fold cross-validation with 3",
         ),
-        ({"cv": LeaveOneOut()}, "by leave-one-out"),
+        ({"cv": LeaveOneOut(), "aggregate": "auto"}, "by leave-one-out"),
         ({"cv": list(KFold(3).split(X))}, "given as lists of rows"),
         ({"cv": ShuffleSplit(1, test_size=8)}, "40 training rows and 8 test rows"),
         ({"cv": ShuffleSplit(1, test_size=8)}, "test rows' jackknife values (7 deg"),
@@ -183,12 +190,109 @@ def test_facts_of_a_nested_search(changes, fact):
 
 
 def test_folds_that_mix_groups_are_not_passed_off_as_grouped():
+    model = make_pipeline(StandardScaler(), RidgeCV(alpha_per_target=True))
     with pytest.warns(LeakageWarning):
-        text = evaluated(groups=GROUPS, cv=KFold(3)).methods()
-    assert "Rows of one group could be on both sides" in text
-    with pytest.warns(LeakageWarning, match="too few"):
-        text = evaluated(estimator=LassoCV(alphas=2), groups=GROUPS % 3).methods()
-    assert "5 folds that ignored the groups" in text
+        text = evaluated(estimator=model, groups=GROUPS).methods()
+    assert "RidgeCV used leave-one-out" in text
+    text = evaluated(estimator=LassoCV(alphas=2), groups=GROUPS % 3).methods()
+    assert "LassoCV used 2 folds of whole groups" in text
+
+
+def test_a_repeated_splitter_is_named_as_it_was_written():
+    cv = RepeatedKFold(n_splits=2, n_repeats=3, random_state=1)
+    assert "RepeatedKFold(n_splits=2, n_repeats=3, random_state=1)." in (
+        evaluated(cv=cv).methods()
+    )
+
+
+def test_a_lambda_is_called_custom():
+    model = make_pipeline(FunctionTransformer(lambda X: X), Ridge())
+    scoring = make_scorer(lambda y, p: np.abs(y - p).mean(), greater_is_better=False)
+    chooser = GridSearchCV(model, {"ridge__alpha": [1, 2]}, refit=lambda results: 0)
+    text = evaluated(estimator=chooser, scoring=scoring).methods()
+    assert "lambda" not in text
+    assert "FunctionTransformer(func=a custom function)" in text
+    assert "A custom function chose" in text
+    assert re.search(r"the custom loss was \d", text)
+
+
+@pytest.mark.parametrize("scoring", ["neg_brier_score", BRIER])
+def test_a_brier_score_is_positive(scoring):
+    result = evaluated(**CLASSIFIER | {"y": LABELS == "ill"}, scoring=scoring)
+    assert f"Brier score was {-result.estimate:.4g} (95% CI 0." in result.methods()
+
+
+def test_what_the_search_replaces_is_not_called_the_model():
+    model = Pipeline([("scale", StandardScaler()), ("m", LassoCV())])
+    grid = {"m": [Ridge(), Ridge(alpha=9)]}
+    text = nested(GridSearchCV(model, grid, cv=2)).methods()
+    assert "StandardScaler() and a step 'm' that the search chose." in text
+    assert "Lasso" not in text
+    assert "was Ridge()." in nested(GridSearchCV(Ridge(alpha=77), GRID, cv=2)).methods()
+
+
+def test_test_sizes_that_differ_are_given():
+    groups = np.repeat([0, 1, 2], [6, 12, 30])
+    assert "The test sets had 6 to 30 rows." in evaluated(groups=groups).methods()
+    assert "The test sets had" not in evaluated(cv=5).methods()
+
+
+class Looped(KFold):
+    def __init__(self, n_splits=3, owner=None):
+        super().__init__(n_splits)
+        self.owner = [self, {"again": self}]
+
+
+def test_a_splitter_that_refers_to_itself():
+    text = evaluated(cv=Looped()).methods()
+    assert "using Looped(owner=[Looped, {'again': Looped}])" in text
+
+
+def test_a_failure_to_describe_loses_no_score(monkeypatch):
+    expected = evaluated().estimate
+    monkeypatch.setattr("skcv_extra._summaries._facts.model_text", None)
+    result = evaluated()
+    assert result.estimate == expected
+    assert "r2" in repr(result)
+    with pytest.raises(ValueError, match="could not be described"):
+        result.methods()
+
+
+@pytest.mark.parametrize("keep", [False, True])
+@pytest.mark.parametrize(
+    ("options", "data", "fact"),
+    [
+        ({}, {}, "(the largest var_smoothing) within one standard error"),
+        ({}, {}, "capped at 10% of any lead"),
+        ({"max_loss": 0.2, "n_std_errors": 2}, {}, "capped at 40% of any lead"),
+        ({}, {"times": DAYS}, "split-by-split difference"),
+        ({"scoring": "roc_auc"}, {}, "of the best Brier score among those left"),
+    ],
+)
+def test_what_the_rule_used(options, data, fact, keep):
+    def text(**more):
+        grid = {"var_smoothing": [1e-9, 1]}
+        model = OneStdErrorSearchCV(GaussianNB(), grid, cv=2, **more)
+        labels = np.arange(48) % 2
+        shifted = X + labels[:, None]
+        given = {"X": shifted, "y": labels, "return_estimator": keep, **data}
+        return evaluated(estimator=model, **given).methods()
+
+    assert fact in text(**options)
+    plain = text(**options | {"max_loss": None, "guard": None})
+    assert not re.search("capped|split-by-split|only ranks", plain)
+
+
+def test_how_often_the_cap_set_the_margin():
+    fitted = nested(search(max_loss=1e-9))
+    assert "the cap set it in 3 of the 3 searches" in fitted.methods()
+    assert "in none of the 3 searches" in nested(search(max_loss=1e9)).methods()
+
+
+def test_with_nothing_ordered_the_best_score_decided():
+    text = nested(search(param_grid={"solver": ["svd", "lsqr"]})).methods()
+    assert "chose the candidate with the best score" in text
+    assert "standard error" not in text
 
 
 def test_the_numbers_are_those_of_the_result_and_a_loss_is_positive():

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._data import Notes
 from .._shortcuts import ModelPath
+from .._splitters._time_source import point_to_dates
 from ._binding import unbind_loops
 from ._candidates import Candidate
 from ._fold import Failure, Fold, Outcomes, Stage, handed_out
@@ -90,6 +91,7 @@ class TrainingSet:
             with step.fitting():
                 model.fit(stage.X_train, *y, **step.params("fit", fold.rows))
         except Exception as error:
+            point_to_dates(error, stage.X_train)
             stage.notes.tolerate(error, fold.split, fit=True)
             yield from _failed(candidates, Failure(list(stage.queries), stage.notes))
             return

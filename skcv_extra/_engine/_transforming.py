@@ -11,6 +11,7 @@ import numpy as np
 from .._data import Notes
 from .._shortcuts import TransformerPath
 from .._sklearn_compat import Estimator
+from .._splitters._time_source import point_to_dates
 from ._binding import unbind_loops
 from ._branches import branch_inputs, stacked
 from ._fold import Failure, Fold, Stage, handed_out
@@ -72,6 +73,7 @@ class Transforming:
             with step.fitting():
                 stage = self._fitted(step, estimator, stage)
         except Exception as error:
+            point_to_dates(error, stage.X_train)
             stage.notes.tolerate(error, self.fold.split, fit=True)
             yield step, Failure(list(stage.queries), stage.notes)
             return

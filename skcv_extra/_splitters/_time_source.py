@@ -193,6 +193,20 @@ def date_like_columns(X: Any) -> Iterator[Hashable]:
                 yield name
 
 
+def point_to_dates(error: Exception, X: Any) -> None:
+    """Add a remedy to the error of a fit that was given a column of dates."""
+    if not isinstance(error, TypeError | ValueError):
+        return
+    with suppress(Exception):  # the fit's own error is the one to show
+        if names := ", ".join(map(repr, date_like_columns(X))):
+            error.add_note(
+                f"This fit was given dates (in {names}), which few models can read. "
+                "time_column leaves its column in X. If the dates are the cause, drop "
+                "them in a first step, such as ColumnTransformer, or take them out of "
+                "X and pass them as times."
+            )
+
+
 def _is_date(value: Any) -> bool:
     if isinstance(value, str):
         return bool(DATE_TEXT.match(value))

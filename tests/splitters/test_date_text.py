@@ -6,8 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skcv_extra import RollingOriginSplit
+from skcv_extra import OneStdErrorSearchCV, RollingOriginSplit, cross_evaluate
 from skcv_extra._splitters._date_text import parse_date
 
 DATES = [
@@ -102,3 +106,29 @@ def test_an_index_of_such_dates_is_not_taken_for_row_names(spelling):
     X = pd.DataFrame({"x": [0, 0]}, index=index)
     [(train, test)] = RollingOriginSplit(train_size=1).split(X)
     assert (train.tolist(), test.tolist()) == ([1], [0])
+
+
+@pytest.mark.parametrize("kind", ["lightgbm", "ridge", "scaler", "text"])
+def test_a_model_that_cannot_read_the_time_column_is_given_remedies(kind):
+    X = pd.DataFrame({"date": pd.date_range("2020", periods=40), "a": np.arange(40.0)})
+    model, y = Ridge(), np.sin(X["a"])
+    if kind == "lightgbm":
+        regressor = pytest.importorskip("lightgbm").LGBMRegressor
+        model = regressor(n_estimators=2, n_jobs=1, verbose=-1)
+    elif kind == "scaler":
+        model = make_pipeline(StandardScaler(), model)
+    elif kind == "text":
+        X["date"] = X["date"].astype(str)
+    sizes = {"train_size": 20, "test_size": 10}
+    cv = RollingOriginSplit(**sizes, time_column="date")
+    remedy = r"dates \(in 'date'\).*drop them.*as times"
+    with pytest.raises((TypeError, ValueError), match=remedy):
+        cross_evaluate(model, X, y, cv=cv)
+    with pytest.raises(ValueError, match=remedy):
+        OneStdErrorSearchCV(model, {}, cv=cv).fit(X, y)
+
+    drop = make_column_transformer(("drop", ["date"]), remainder="passthrough")
+    dropped = cross_evaluate(make_pipeline(drop, model), X, y, cv=cv)
+    cv = RollingOriginSplit(**sizes)
+    apart = cross_evaluate(model, X[["a"]], y, cv=cv, times=X["date"])
+    assert dropped.estimate == pytest.approx(apart.estimate)

@@ -71,9 +71,9 @@ class ModelComparison(Report):
         The :class:`CVResult` of each model, by name.
     pairs : dict of columns
         A row for each pair of models: their names `a` and `b`; `difference`, a's
-        estimate less b's; `wins`, the splits on which a scores higher (for a pooled
-        score, the jackknife values); `pvalue`; `pvalue_holm`, adjusted for the number
-        of pairs; and `p_a_better`, `p_equivalent` and `p_b_better`, as in
+        estimate less b's; `wins`, the splits on which a scores higher (by jackknife
+        values, if some split has no score); `pvalue`; `pvalue_holm`, adjusted for the
+        number of pairs; and `p_a_better`, `p_equivalent` and `p_b_better`, as in
         :class:`TTestResult`. It goes into a pandas or polars `DataFrame` as it is.
         With several metrics it starts with a `metric` column, and has the pairs of each
         metric in turn. Holm's adjustment then runs within each metric.

@@ -6,10 +6,8 @@ from math import isnan
 from numbers import Real
 from typing import Any, Self
 
-from scipy.special import stdtrit
-
 from .._sklearn_compat import Column
-from .._warnings import ScoreWarning, warn
+from .._statistics import Spread, Summary, interval
 from ._held_out import pack_scorers, unpack_scorer
 from ._levels import scores_by_level
 from ._methods import Finding, paragraph, weights_note
@@ -72,7 +70,7 @@ class CVResult(Report):
     >>> cross_evaluate(LinearRegression(), *load_diabetes(return_X_y=True))
     Cross-validation on 5 splits (route: linear_downdate)
     metric  estimate  std error  95% interval
-    r2      0.4823    0.02463    0.3797 to 0.5849
+    r2      0.4823    0.02463    0.382 to 0.5752
     """
 
     scores: Any
@@ -85,9 +83,8 @@ class CVResult(Report):
     predictions: dict[str, Any]
     classes: Any
     estimators: list[Any] | None
-    # For each metric: the "scale" and "df" of its t distribution, and its range, from
-    # "low" to "high", and whether it is "pooled".
-    _spreads: dict[str, dict[str, float]] = field(default_factory=dict)
+    # For each metric, the fields of a `Summary`. An old pickle has only the first four.
+    _spreads: dict[str, dict[str, Any]] = field(default_factory=dict)
     # What `by` scores again, and what `methods` tells. An old pickle has none of it.
     _facts: dict[str, Any] | None = None
     _held_out: dict[str, Any] | None = None
@@ -99,9 +96,10 @@ class CVResult(Report):
     def interval(self, confidence: float = 0.95) -> Any:
         """Return a confidence interval for the score, cut to the metric's range.
 
-        It is Nadeau and Bengio's corrected t interval, which allows for the overlap
-        between training sets. For time-ordered splits it has a Newey-West variance
-        with a like allowance, and under `LeavePairOut` that of a U-statistic.
+        It is a t interval whose variance comes from the losses of the rows, or of the
+        groups where there are groups, times Nadeau and Bengio's factor for the overlap
+        between training sets. It leans towards the long tail of skewed losses, and for
+        a proportion it contains Wilson's interval.
 
         Parameters
         ----------
@@ -115,31 +113,31 @@ class CVResult(Report):
 
         Notes
         -----
-        No exact interval exists for cross-validation, so take it as approximate. Under
-        leave-one-out, and for a pooled score, the same correction is applied to the
-        rows' or the jackknife's values: it tends to be wide for a stable model, and
-        can be narrow for an unstable one or a metric that is not smooth, such as the
-        median. For rolling windows it needs some twenty splits. It widens where the
-        scores persist, and warns where they are then worth too few independent ones.
-        With one split, it treats the test rows as independent and says nothing of
+        No exact interval exists for cross-validation, so take it as approximate. A
+        metric that is not a mean over rows has jackknife values for losses.
+
+        The splits' scores give the variance where they disagree more than their rows
+        explain, for a scorer that takes the model, and over time. There it is Newey
+        and West's, which needs some twenty splits, widens where the scores persist, and
+        warns where they are then worth too few independent ones. Under `LeavePairOut`
+        it is that of a U-statistic. With one split, the interval says nothing of
         another training set.
         """
         if not isinstance(confidence, Real) or not 0 < confidence < 1:
             raise ValueError(
                 f"confidence must lie between 0 and 1, like 0.95; got {confidence!r}."
             )
-        for name, spread in self._spreads.items():
-            if isnan(spread["scale"]):
+        for name, label in self._names().items():
+            if isnan(self._summary(name).scale):
                 raise ValueError(
-                    f"There is no interval for {self._of(self.metric, name)}: its "
-                    f"{self.n_splits} split(s) give no standard error. Use more splits."
+                    f"There is no interval for {label}: its {self.n_splits} split(s) "
+                    "give no standard error. Use more splits."
                 )
-            if spread["scale"] == 0:
-                warn(
-                    f"All values of {self._of(self.metric, name)} are equal, so its "
-                    "interval has no width. That shows only that the data are too few "
-                    "or too easy to measure the uncertainty.",
-                    ScoreWarning,
+            if not self._has_interval(name):
+                raise ValueError(
+                    f"There is no interval for {label}: all its values are equal, so "
+                    "the data are too few or too easy to show how it varies. Use more "
+                    "rows, or name a metric with a range, such as 'accuracy'."
                 )
         return self._by_metric(lambda name: self._interval(name, confidence))
 
@@ -210,7 +208,7 @@ class CVResult(Report):
         findings = {
             name: Finding(
                 self._of(self.estimate, name),
-                self._interval(name, 0.95) if spread["scale"] > 0 else None,
+                self._interval(name, 0.95) if self._has_interval(name) else None,
                 spread["df"],
                 pooled=self._is_pooled(name),
             )
@@ -224,8 +222,7 @@ class CVResult(Report):
 
     def _is_pooled(self, name: str = "score") -> bool:
         # An old pickle has no scores for a pooled metric, and no other sign of it.
-        was_pooled = self._of(self.scores, name) is None
-        return bool(self._spreads[name].get("pooled", was_pooled))
+        return self._summary(name).pooled or self._of(self.scores, name) is None
 
     def _only(self, metric: str | None) -> Self:
         """Return the scores and interval of one metric, as if it were the only one."""
@@ -264,13 +261,31 @@ class CVResult(Report):
         values = {name: value_of(name) for name in self._spreads}
         return values if isinstance(self.estimate, dict) else values["score"]
 
-    def _interval(self, name: str, confidence: float) -> tuple[float, float]:
-        spread, estimate = self._spreads[name], self._of(self.estimate, name)
-        margin = float(stdtrit(spread["df"], (1 + confidence) / 2)) * spread["scale"]
-        return (
-            max(estimate - margin, spread["low"]),
-            min(estimate + margin, spread["high"]),
+    def _summary(self, name: str) -> Summary:
+        return Summary(**self._spreads[name])
+
+    def _has_interval(self, name: str = "score") -> bool:
+        summary = self._summary(name)
+        return summary.scale > 0 or (
+            summary.scale == 0 and summary.n_trials is not None
         )
+
+    def _interval(self, name: str, confidence: float) -> tuple[float, float]:
+        summary, estimate = self._summary(name), self._of(self.estimate, name)
+        spread = Spread(summary.scale, summary.df, summary.skewness)
+        limits = summary.low, summary.high
+        return interval(estimate, spread, confidence, limits, summary.n_trials)
+
+    def _dominated(self) -> str | None:
+        """Say if a few rows carry most of the loss, for the first metric where so."""
+        for name, label in self._names().items():
+            if n := self._summary(name).n_dominant:
+                rows = "One row carries" if n == 1 else f"Just {n:,} rows carry"
+                return (
+                    f"{rows} over half of the loss behind {label}, so its interval may "
+                    "be too narrow."
+                )
+        return None
 
     def _columns(self) -> dict[str, list[Any]]:
         """Return a printable row for each metric."""
@@ -282,9 +297,9 @@ class CVResult(Report):
         }
 
     def _interval_text(self, name: str) -> str:
-        scale = self._spreads[name]["scale"]
-        if not scale > 0:
-            return "none: equal scores" if scale == 0 else "none: too few splits"
+        if not self._has_interval(name):
+            is_equal = self._summary(name).scale == 0
+            return "none: equal scores" if is_equal else "none: too few splits"
         return " to ".join(map(format_cell, self._interval(name, 0.95)))
 
     def _notes(self) -> list[str]:
@@ -295,6 +310,8 @@ class CVResult(Report):
         if pooled := [labels[n] for n in labels if self._is_pooled(n)]:
             notes.append(f"Pooled over the splits: {', '.join(pooled)}.")
         if self._facts and (note := weights_note(self._facts, [*labels.values()])):
+            notes.append(note)
+        if note := self._dominated():
             notes.append(note)
         return notes
 

@@ -15,7 +15,14 @@ from .._engine import Location, Settings
 from .._metrics import describe_scorer, is_several
 from .._results import ModelComparison, TTestResult
 from .._sklearn_compat import CV, Column, Estimator, Params, Scoring, Table
-from .._statistics import Difference, Estimate, Units, beyond_rounding, check_rope, holm
+from .._statistics import (
+    Difference,
+    Uncertainty,
+    Units,
+    beyond_rounding,
+    check_rope,
+    holm,
+)
 from .._summaries import result_of
 from .._tuning import OuterLoop, outer_scoring, read_rows, split_rows
 from .._warnings import each_warning_once
@@ -47,9 +54,10 @@ def compare_models(
 ) -> ModelComparison:
     """Evaluate models on the same splits, and test the difference of each pair.
 
-    The test is Nadeau and Bengio's corrected t-test, or for time-ordered splits the
-    Diebold-Mariano test. A search is a model like any other: it is tuned anew on each
-    training set, so tuned models are compared nested.
+    It is a t-test of the differences between the rows' losses, or the groups', with
+    Nadeau and Bengio's correction. For time-ordered splits it is the Diebold-Mariano
+    test. A search is a model like any other: it is tuned anew on each training set, so
+    tuned models are compared nested.
 
     Parameters
     ----------
@@ -99,11 +107,10 @@ def compare_models(
 
     Notes
     -----
-    The correction errs on the side of finding no difference, most of all under
-    leave-one-out and for pooled scores, where it is applied to the rows' or the
-    jackknife's values. For rolling windows the test assumes that the difference does
+    The variance is found as for :meth:`CVResult.interval`, and errs on the side of
+    finding no difference. For rolling windows the test assumes that the difference does
     not drift, and needs some twenty splits. With one split it compares two fitted
-    models on independent test rows, not the two ways of fitting.
+    models, not the two ways of fitting.
 
     Examples
     --------
@@ -142,21 +149,21 @@ def compare_models(
     classifier = any(map(is_classifier, estimators.values()))
     splits = split_rows(next(iter(rows.values())), cv, scoring, classifier=classifier)
 
-    results, estimates = {}, {}
+    results, parts = {}, {}
     for name, loop in loops.items():
         try:
             scores, searched = loop.run(replace(splits, rows=rows[name]))
-            results[name], estimates[name] = result_of(loop, scores, searched.declined)
+            results[name], parts[name] = result_of(loop, scores, searched.declined)
         except Exception as error:
             error.add_note(f"This happened to the model {name!r}.")
             raise
     # Only now are the names known, if one function returns several scores.
-    _check_same_metrics({name: set(own) for name, own in estimates.items()})
+    _check_same_metrics({name: set(keys) for name, keys in parts.items()})
     first = next(iter(results.values()))
     labels = first._names()
     ropes = _ropes(rope, labels.values())
     tables = {
-        label: _pairs({name: own[key] for name, own in estimates.items()}, ropes[label])
+        label: _pairs({name: parts[name][key] for name in parts}, ropes[label])
         for key, label in labels.items()
     }
     if not isinstance(first.estimate, dict):
@@ -201,24 +208,18 @@ def _stacked(tables: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     return stacked
 
 
-def _pairs(estimates: Mapping[str, Estimate], rope: float) -> dict[str, Any]:
-    names = list(combinations(estimates, 2))
+def _pairs(models: Mapping[str, Uncertainty], rope: float) -> dict[str, Any]:
+    names = list(combinations(models, 2))
     tests, wins = [], []
     for pair in names:
-        a, b = (estimates[name] for name in pair)
-        if a.values.shape != b.values.shape or np.isnan(
-            a.units.spread(a.values[0] - b.values[0]).scale
-        ):
+        a, b = (models[name] for name in pair)
+        tests.append(Difference.between(a, b, rope))
+        if np.isnan(tests[-1].pvalue):
             raise ValueError(
                 f"The difference between {pair[0]!r} and {pair[1]!r} has no standard "
                 "error on these splits, so it cannot be tested. Use more splits."
             )
-        difference = float(a.scores[0] - b.scores[0])
-        tests.append(
-            Difference.test(difference, a.values[0], b.values[0], a.units, rope)
-        )
-        by_split = (e.values if e.pooled else e.split_scores for e in (a, b))
-        wins.append(np.count_nonzero(beyond_rounding(*by_split) > 0))
+        wins.append(_wins(a, b))
 
     def column(field: str) -> Any:
         return np.array([getattr(test, field) for test in tests])
@@ -234,6 +235,14 @@ def _pairs(estimates: Mapping[str, Estimate], rope: float) -> dict[str, Any]:
         "p_equivalent": column("p_equivalent"),
         "p_b_better": column("p_b_better"),
     }
+
+
+def _wins(a: Uncertainty, b: Uncertainty) -> int:
+    """Count the splits that favour a, by jackknife values if some have no score."""
+    scores = a.split_scores, b.split_scores
+    if np.isnan(scores).any() and a.values.shape == b.values.shape:
+        scores = a.values, b.values
+    return int(np.count_nonzero(beyond_rounding(*scores) > 0))
 
 
 def corrected_ttest(
@@ -297,6 +306,4 @@ def corrected_ttest(
             f"{undefined[0]}. Mend the fit or the metric that failed there."
         )
     units = Units(len(a), len(a), n_test / n_train)
-    return TTestResult(
-        **vars(Difference.test(float(np.mean(a - b)), a, b, units, rope))
-    )
+    return TTestResult(**vars(Difference.of_scores(a, b, units, rope)))

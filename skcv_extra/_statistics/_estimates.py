@@ -10,8 +10,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from .._data import Notes, Positions, Predictions, Splits
 from .._engine import Scores
-from .._metrics import Metric, tolerate_failure
-from .._metrics._aggregation import constant_sets
+from .._metrics import Metric, constant_sets, tolerate_failure
 from ._units import Floats, Units
 
 # A metric without running sums is computed anew for each block that is left out.
@@ -42,14 +41,15 @@ def estimates_of(scores: Scores, name: str) -> Iterator[Estimate]:
     """
     metric, splits = scores.metrics[name], scores.splits
     if scores.done.all() and _averages_splits(metric, splits):
-        yield _mean(scores.table(name), splits)
+        yield _mean(scores.table(name), metric, splits)
         return
     table = np.full(scores.shape, np.nan) if metric.pooled else scores.table(name)
     for candidate, is_done in enumerate(scores.done):
         done = splits if is_done.all() else splits.take(np.flatnonzero(is_done))
         by_split = table[candidate, None]
         if _averages_splits(metric, splits):
-            yield replace(_mean(by_split[:, is_done], done), split_scores=by_split)
+            mean = _mean(by_split[:, is_done], metric, done)
+            yield replace(mean, split_scores=by_split)
             continue
         predictions, score = scores.predictions(candidate), by_split[0, 0]
         if metric.pooled:
@@ -64,9 +64,14 @@ def _averages_splits(metric: Metric, splits: Splits) -> bool:
     return not metric.pooled and (len(splits) > 1 or metric.needs_model)
 
 
-def _mean(table: Floats, splits: Splits) -> Estimate:
+def _mean(table: Floats, metric: Metric, splits: Splits) -> Estimate:
     with np.errstate(invalid="ignore"):
-        return Estimate(table.mean(axis=1), table, Units.splits(splits), table)
+        means, values = table.mean(axis=1), table
+        if metric.weighs_splits:
+            sizes = np.diff(metric.units(splits.test_rows, splits.test_bounds)[1])
+            means = np.average(table, axis=1, weights=sizes)
+            values = means[:, None] + (table - means[:, None]) * sizes / sizes.mean()
+    return Estimate(means, values, Units.splits(splits), table)
 
 
 def _split_scores(metric: Metric, predictions: Predictions, splits: Splits) -> Floats:
@@ -83,11 +88,16 @@ def _split_scores(metric: Metric, predictions: Predictions, splits: Splits) -> F
         to_ask &= ~constant_sets(metric, rows, bounds)
     for split in np.flatnonzero(to_ask):
         part = slice(*bounds[split : split + 2])
-        scores[split] = _if_defined(metric, predictions.take(rows=part), rows[part])
+        scores[split] = score_if_defined(
+            metric, predictions.take(rows=part), rows[part]
+        )
     return scores
 
 
-def _if_defined(metric: Metric, predictions: Predictions, rows: Positions) -> float:
+def score_if_defined(
+    metric: Metric, predictions: Predictions, rows: Positions
+) -> float:
+    """Score some rows in silence, with NaN where they have no score."""
     with warnings.catch_warnings(action="ignore"):
         # scikit-learn warns where it puts a 0 in place of an undefined score.
         warnings.simplefilter("error", UndefinedMetricWarning)

@@ -1,18 +1,21 @@
 """Tests of a difference between two models' scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from .._warnings import ScoreWarning, warn
-from ._units import Floats, Units
+from ._uncertainty import Uncertainty
+from ._units import Floats, Spread, Units
 
 # Two routes to one model agree to this share of a score. Less is no difference,
 # however consistent: a t statistic cannot tell that it is looking at rounding.
 _ROUNDING = 1e-9
+# A smaller chance than this is as good as none.
+_LEAST_CHANCE = 1e-16
 
 
 def check_rope(rope: Any) -> None:
@@ -40,27 +43,51 @@ class Difference:
     p_b_better: float
 
     @classmethod
-    def test(
-        cls, difference: float, a: Floats, b: Floats, units: Units, rope: float
-    ) -> Self:
-        """Test the `difference` between two estimates, from their values by unit."""
-        spread = units.spread(a - b)
+    def between(cls, a: Uncertainty, b: Uncertainty, rope: float) -> Self:
+        """Test two models' estimates. The p-value is NaN if nothing shows a spread."""
+        gap = a.minus(b)
+        spread, _ = gap.spread()
+        sizes = np.abs([a.score, b.score, a.values.max(), a.values.min()])
+        noise = _ROUNDING * np.nanmax(sizes)
+        if spread.scale <= noise:
+            if abs(gap.score) <= noise:
+                return cls._none(spread)
+            # The same difference every time has no variance, so the sign test decides.
+            chance = max(0.5 ** (spread.df + 1), _LEAST_CHANCE)
+            scale = abs(gap.score) / -float(stdtrit(spread.df, chance))
+            spread = replace(spread, scale=scale)
+        return cls._by_t(gap.score, spread, rope)
+
+    @classmethod
+    def of_scores(cls, a: Floats, b: Floats, units: Units, rope: float) -> Self:
+        """Test two models' bare scores on the same splits."""
+        difference, spread = float(np.mean(a - b)), units.spread(a - b)
         noise = _ROUNDING * max(np.abs(a).max(), np.abs(b).max())
         if np.abs(a - b).max() <= noise:
-            return cls(0.0, 0.0, spread.df, 1.0, 0.0, 1.0, 0.0)
-        if spread.scale == 0 or np.ptp(a - b) <= noise:
-            warn(
-                f"The scores differ by the same {difference:.4g} on all {len(a)} "
-                "splits, so the test sees no variance and overstates its certainty. "
-                "Use more or larger test sets.",
-                ScoreWarning,
-            )
-            above, below = float(difference > rope), float(difference < -rope)
-            statistic = float(np.copysign(np.inf, difference))
-        else:
-            margins = np.array([difference - rope, -difference - rope])
-            above, below = stdtr(spread.df, margins / spread.scale).tolist()
-            statistic = difference / spread.scale
+            return cls._none(spread)
+        if spread.scale > 0 and np.ptp(a - b) > noise:
+            return cls._by_t(difference, spread, rope)
+        warn(
+            f"The scores differ by the same {difference:.4g} on all {len(a)} "
+            "splits, so the test sees no variance and overstates its certainty. "
+            "Use more or larger test sets.",
+            ScoreWarning,
+        )
+        above, below = float(difference > rope), float(difference < -rope)
+        statistic = float(np.copysign(np.inf, difference))
+        return cls(
+            difference, statistic, spread.df, 0.0, above, 1 - above - below, below
+        )
+
+    @classmethod
+    def _none(cls, spread: Spread) -> Self:
+        return cls(0.0, 0.0, spread.df, 1.0, 0.0, 1.0, 0.0)
+
+    @classmethod
+    def _by_t(cls, difference: float, spread: Spread, rope: float) -> Self:
+        margins = np.array([difference - rope, -difference - rope])
+        above, below = stdtr(spread.df, margins / spread.scale).tolist()
+        statistic = difference / spread.scale
         pvalue = float(2 * stdtr(spread.df, -abs(statistic)))
         inside = max(1 - above - below, 0.0) if rope else 0.0
         return cls(difference, statistic, spread.df, pvalue, above, inside, below)

@@ -22,13 +22,17 @@ _LAGS_PER_ROOT = 1.3
 # persist. At this much evidence, independent scores warn once in 200 times.
 _FEW_INDEPENDENT, _CLEAR_EVIDENCE = 10, 2.5
 
+# Leave-pair-out trains on nearly all rows, and so has leave-one-out's `inflation`.
+_PAIR_INFLATION = 2.0
+
 
 @dataclass(frozen=True)
 class Spread:
-    """The scale and degrees of freedom of a mean's t distribution."""
+    """The scale and degrees of freedom of a mean's t distribution, and its skewness."""
 
     scale: float
     df: float
+    skewness: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +93,20 @@ class Units:
             test_to_train=self.test_to_train * size,
         )
 
+    @property
+    def exchangeable(self) -> bool:
+        """Whether they test samples of the rows, not stretches of time or pairs."""
+        return not self.time_ordered and self.n_runs is None and self.pairs is None
+
+    @property
+    def inflation(self) -> float:
+        """What shared training rows multiply the squared `std_error` by."""
+        factor = self.effective * (1 / self.count + self.test_to_train)
+        # Nadeau and Bengio's factor falls towards 1 with repeats, which bring no new
+        # rows. It is held at that of leave-one-out on the same rows: 2, if on all.
+        test_share = self.test_to_train / (1 + self.test_to_train)
+        return max(factor, 1 + min(self.effective * test_share, 1))
+
     def std_error(self, values: Floats) -> Any:
         """Return the standard error of the mean along the last axis."""
         with np.errstate(invalid="ignore"):  # infinite scores give NaN
@@ -104,7 +122,8 @@ class Units:
             return Spread(np.nan, np.nan)
         if self.pairs is not None:
             fewest = min(int(side.max()) + 1 for side in self.pairs)
-            return Spread(float(self.std_error(values)), fewest - 1)
+            scale = float(self.std_error(values)) * _PAIR_INFLATION**0.5
+            return Spread(scale, fewest - 1)
         # Nadeau and Bengio (2003): shared training rows correlate the scores.
         if self.time_ordered:
             # Windows share rows for longer than Newey and West's lags reach, but over

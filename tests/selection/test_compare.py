@@ -19,8 +19,11 @@ X, y = make_regression(60, 3, noise=60, random_state=0)
 MODELS = {"ridge": Ridge(), "knn": KNeighborsRegressor(), "<mean>": DummyRegressor()}
 
 
-def test_pairs():
-    pairs = compare_models(MODELS, X, y, cv=6, scoring=RMSE, rope=5).pairs
+def test_pairs_by_a_scorer_that_takes_the_model():
+    def error(model, X, y):
+        return -np.sqrt(np.mean((model.predict(X) - y) ** 2))
+
+    pairs = compare_models(MODELS, X, y, cv=6, scoring=error, rope=5).pairs
     scores = {
         n: cross_val_score(m, X, y, cv=6, scoring=RMSE) for n, m in MODELS.items()
     }
@@ -96,7 +99,7 @@ def test_one_split_compares_row_by_row():
 
 def test_prints_short_tables_with_names_as_text():
     comparison = compare_models(MODELS, X, y)
-    assert len(repr(comparison).splitlines()) == 11
+    assert len(repr(comparison).splitlines()) == 12
     assert "<mean>" in repr(comparison)
     assert "<mean>" not in comparison._repr_html_()
 
@@ -152,7 +155,8 @@ def test_several_metrics_are_each_compared_as_if_alone(rope):
         pd.testing.assert_frame_equal(
             rows.reset_index(drop=True), pd.DataFrame(alone.pairs)
         )
-        assert repr(alone).replace(metric, name) in repr(comparison)
+        for line in repr(alone).replace(metric, name).splitlines():
+            assert line in repr(comparison) or line.startswith("Pooled")
 
 
 def test_one_function_may_return_several_metrics():

@@ -99,11 +99,14 @@ def test_predictions_go_into_a_data_frame(frame, model, target):
     assert "Object" not in str(table.dtypes)
 
 
-def test_interval_is_nadeau_and_bengios():
+def test_a_scorer_that_takes_the_model_has_nadeau_and_bengios_interval():
+    def error(model, X, y):
+        return -np.mean((model.predict(X) - y) ** 2)
+
     cv = RepeatedKFold(n_splits=4, n_repeats=3, random_state=0)
     scores = cross_val_score(Ridge(), X, y, cv=cv, scoring=MSE)
     scale = np.sqrt((1 / 12 + 10 / 30) * scores.var(ddof=1))
-    result = cross_evaluate(Ridge(), X, y, cv=cv, scoring=MSE)
+    result = cross_evaluate(Ridge(), X, y, cv=cv, scoring=error)
     assert_allclose(
         result.interval(0.8), stats.t.interval(0.8, 11, scores.mean(), scale)
     )
@@ -131,11 +134,9 @@ def test_interval_of_rolling_windows_is_newey_and_wests():
 def test_an_interval_is_cut_to_the_metrics_range():
     X, y = make_classification(80, 5, class_sep=1.6, flip_y=0.05, random_state=0)
     auc = cross_evaluate(LogisticRegression(), X, y, scoring="roc_auc")
-    low, high = auc.interval()
-    assert (high, 2 * auc.estimate - low > 1) == (1, True)
-    assert (
-        cross_evaluate(Ridge(), X, y**9 * X[:, 0] ** 9, scoring=MSE).interval()[1] == 0
-    )
+    assert auc.estimate < auc.interval(0.999)[1] <= 1
+    wild = cross_evaluate(Ridge(), X[:12], X[:12, 0] ** 9, cv=2, scoring=MSE)
+    assert wild.interval(0.999)[1] == 0
 
 
 @pytest.mark.parametrize("rows_per_group", [1, 2])
@@ -158,11 +159,13 @@ def test_leave_pair_out_has_delongs_standard_error(rows_per_group):
 
 
 def test_equal_scores_do_not_pass_for_certainty():
-    result = cross_evaluate(SVC(), np.column_stack([yc, yc]), yc)
+    X = np.column_stack([yc, yc])
+    result = cross_evaluate(SVC(), X, yc, scoring=lambda model, X, y: model.score(X, y))
     assert (result.estimate, result.std_error) == (1, 0)
     assert "none: equal scores" in repr(result)
-    with pytest.warns(UserWarning, match="no width"):
-        assert result.interval() == (1, 1)
+    with pytest.raises(ValueError, match="name a metric with a range"):
+        result.interval()
+    assert cross_evaluate(SVC(), X, yc, scoring="accuracy").interval()[0] < 0.95
 
 
 @pytest.mark.parametrize("cv", [4, LeaveOneOut()], ids=["mean", "pooled"])
@@ -199,7 +202,7 @@ def test_groups_may_come_in_params(routing):
 def test_names_stay_text_in_a_notebook():
     result = cross_evaluate(Ridge(), X, y, scoring={"<i>$a$\n": "r2"})
     assert "&lt;i&gt;$a$\\n" in result._repr_html_()
-    assert len(repr(result).splitlines()) == 3
+    assert len(repr(result).splitlines()) == 4
 
 
 def test_a_result_with_weights_says_whether_its_score_is_weighted():

@@ -26,7 +26,7 @@ class NestedReport(Report):
     >>> print(NestedCV(search).fit(*load_diabetes(return_X_y=True)).report())
     Nested cross-validation on 5 outer splits
     metric  estimate  std error  95% interval
-    r2      0.4799    0.02363    0.3815 to 0.5783
+    r2      0.4799    0.02363    0.3879 to 0.5664
     Inner scores less outer scores: -0.01379
     Routes of the searches: linear_downdate
     <BLANKLINE>

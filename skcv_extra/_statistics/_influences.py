@@ -69,6 +69,7 @@ class HeldOut:
         in_set = shares / np.where(totals == 0, 1, totals)
 
         cells = self._cells()
+        values: Floats | None
         if cells.max() + 1 == len(set_shares):
             values = np.zeros(len(shares))  # each set is a single draw
         elif (values := self._by_formula(score, shares, in_set, set_of)) is None:
@@ -191,8 +192,8 @@ class HeldOut:
         if not is_counted and labels is not None and traits.compares is not None:
             n_trials = float(self._class_counts(labels[1]).min())
         # Nothing shows that the rows of a group are not all alike.
-        n_units = np.count_nonzero(np.bincount(self.units, self.weights))
-        return float(n_units if n_trials is None else min(n_trials, n_units))
+        n_units = float(np.count_nonzero(np.bincount(self.units, self.weights)))
+        return n_units if n_trials is None else min(n_trials, n_units)
 
     def _count(self, weights: Floats) -> float:
         """Return Kish's effective number of distinct rows."""

@@ -205,15 +205,18 @@ class CVResult(Report):
     def _paragraph(self, final: dict[str, Any] | None = None) -> str:
         if self._facts is None:
             raise ValueError(_TOO_OLD.format("methods"))
-        findings = {
-            name: Finding(
+        findings = {}
+        for name in self._spreads:
+            summary = self._summary(name)
+            findings[name] = Finding(
                 self._of(self.estimate, name),
                 self._interval(name, 0.95) if self._has_interval(name) else None,
-                spread["df"],
+                summary.df,
                 pooled=self._is_pooled(name),
+                source=summary.source,
+                skewed=summary.skewness != 0,
+                contains_wilson=summary.n_trials is not None,
             )
-            for name, spread in self._spreads.items()
-        }
         return paragraph(self._facts, findings, final)
 
     @property

@@ -91,7 +91,11 @@ def evaluated(**changes):
         ({"estimator": LassoCV(cv=2, alphas=2), "groups": GROUPS}, "2 folds of whole"),
         ({"estimator": search()}, "nested 3-fold"),
         ({"cv": 4}, "by 4-fold cross-validation, using KFold(n_splits=4)"),
-        ({"cv": 4}, "(3 degrees of freedom)"),
+        ({"X": X[:45], "y": y[:45]}, "held-out rows' jackknife values (44 degrees"),
+        (CLASSIFIER | {"groups": GROUPS}, "held-out groups' jackknife values (23 deg"),
+        ({"times": DAYS}, "on the splits' scores (2 degrees of freedom)"),
+        ({"scoring": lambda m, X, y: m.score(X, y)}, "on the splits' scores (2 deg"),
+        (CLASSIFIER, "at least as wide as Wilson's"),
         ({"cv": KFold(3, shuffle=True, random_state=8)}, "True, random_state=8)."),
         ({"cv": KFold(3, shuffle=True)}, "without a fixed seed"),
         (
@@ -103,7 +107,7 @@ def evaluated(**changes):
         ({"cv": ShuffleSplit(1, test_size=8)}, "40 training rows and 8 test rows"),
         ({"cv": ShuffleSplit(1, test_size=8)}, "test rows' jackknife values (7 deg"),
         ({"aggregate": "pooled"}, "Pooled over the 3 splits"),
-        ({"aggregate": "pooled"}, "splits' jackknife values"),
+        ({"aggregate": "pooled", "times": DAYS}, "splits' jackknife values"),
         ({"scoring": {"fit": "r2"}}, "the fit (R²) was"),
         ({"scoring": lambda model, X, y: 1}, "was 1 (no interval)"),
         ({"params": {"sample_weight": WEIGHTS}}, "fits and the scores were weighted"),
@@ -196,6 +200,14 @@ def test_folds_that_mix_groups_are_not_passed_off_as_grouped():
     assert "RidgeCV used leave-one-out" in text
     text = evaluated(estimator=LassoCV(alphas=2), groups=GROUPS % 3).methods()
     assert "LassoCV used 2 folds of whole groups" in text
+
+
+def test_an_interval_that_leans_says_so():
+    for changes, leans in ({}, True), ({"times": DAYS}, False):
+        result = evaluated(scoring="neg_mean_squared_error", **changes)
+        centre = np.mean(result.interval(0.5))  # a wider one is cut off at zero
+        assert (centre != pytest.approx(result.estimate)) == leans
+        assert ("adjusted for skewness" in result.methods()) == leans
 
 
 def test_a_repeated_splitter_is_named_as_it_was_written():

@@ -10,7 +10,7 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 
-from .._data import Rows, count_splits
+from .._data import Rows, count_splits, ignores_groups
 from .._sklearn_compat import CV, Estimator, Params
 
 # At a millisecond a fit on five folds, a million candidates take over an hour, and
@@ -21,20 +21,29 @@ MAX_FITS = 1_000_000
 
 
 def lists_candidates(estimator: Estimator) -> bool:
-    return isinstance(estimator, GridSearchCV | RandomizedSearchCV)
+    # The halving search cannot be imported without switching it on for the user.
+    is_halving = type(estimator).__name__ == "HalvingGridSearchCV"
+    return is_halving or isinstance(estimator, GridSearchCV | RandomizedSearchCV)
 
 
-def check_fit_count(search: Estimator, cv: CV, rows: Rows) -> None:
-    """Refuse a search that scikit-learn itself is to run, if it has too many fits."""
-    n_splits = cv or 5
-    if hasattr(cv, "split"):
-        is_known = type(cv).__module__.startswith("sklearn.")
-        n_splits = count_splits(cv, replace(rows, split_params={})) if is_known else 1
-    if (n_fits := len(check_count(search)) * n_splits) > MAX_FITS:
+def check_fit_count(
+    search: Estimator, cv: CV, rows: Rows, limit: int = MAX_FITS
+) -> None:
+    """Refuse one of scikit-learn's searches, if it has too many fits."""
+    n_splits = 1 if hasattr(cv, "split") else cv or 5
+    if can_be_counted(cv, rows):
+        n_splits = count_splits(cv, replace(rows, split_params={}, by_request=False))
+    if (n_fits := len(check_count(search)) * n_splits) > limit:
         raise ValueError(
-            f"{type(search).__name__} would make {n_fits:,} fits on each training set, "
-            f"and the limit is {MAX_FITS:,}. Use fewer candidates or splits."
+            f"{type(search).__name__} would make {n_fits:,} fits on {rows.n_rows:,} "
+            f"rows, and the limit is {limit:,}. Use fewer candidates or splits."
         )
+
+
+def can_be_counted(cv: CV, rows: Rows) -> bool:
+    """Return whether `cv` is a splitter of scikit-learn's that has all it needs."""
+    is_known = type(cv).__module__.startswith("sklearn.")
+    return is_known and (ignores_groups(cv) or rows.groups is not None)
 
 
 def list_candidates(search: Estimator) -> list[Params]:

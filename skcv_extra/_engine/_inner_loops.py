@@ -29,8 +29,9 @@ from .._sklearn_compat import CV, Column, Estimator
 from .._splitters import ApparentSplit
 from .._warnings import LeakageWarning, held_back, warn
 from .._wrappers import Part, estimators_in_grid, is_search, parts
-from ._candidate_list import check_count, lists_candidates
+from ._candidate_list import MAX_FITS, can_be_counted, check_fit_count, lists_candidates
 from ._inner_folds import can_take_splitter, cross_fits, is_share, leaves_one_out
+from ._scores import MAX_NUMBERS
 
 __all__ = ["can_take_splitter", "leaves_one_out"]
 
@@ -105,7 +106,7 @@ def check_inner_loops(estimator: Estimator, outer: Splits) -> None:
             warn(TRAINING_ERROR, LeakageWarning)
         if getattr(loop.estimator.cv, "_time_ordered", False) and sees_all_rows(loop):
             _refuse_if_too_long(loop.estimator, outer)
-        _refuse_if_too_large(loop.estimator, outer.rows)
+        _refuse_if_too_large(loop, outer.rows)
         if outer.time_ordered or is_time_splitter(outer.splitter):
             _check_follows_time(loop, outer.rows)
         elif _follows_time(loop.estimator.cv):
@@ -151,12 +152,13 @@ def _needs_dates(cv: CV) -> bool:
     return not counts_rows or _has_time_column(cv) or cv.time_from == "index"
 
 
-def _refuse_if_too_large(estimator: Estimator, rows: Rows) -> None:
+def _refuse_if_too_large(loop: Part, rows: Rows) -> None:
+    estimator, cv = loop.estimator, loop.estimator.cv
     if lists_candidates(estimator):
-        check_count(estimator)
-    if type(cv := estimator.cv).__module__.startswith("sklearn.") and (
-        ignores_groups(cv) or rows.groups is not None
-    ):
+        # Our engine may yet stand in for it, and keeps far less of each fit.
+        limit = MAX_NUMBERS if sees_all_rows(loop) else MAX_FITS
+        check_fit_count(estimator, cv, rows, limit)
+    elif can_be_counted(cv, rows):
         count_splits(cv, replace(rows, split_params={}, by_request=False))
 
 
@@ -197,13 +199,25 @@ def _follows_time(cv: CV) -> bool:
 
 def _check_outer_follows_time(estimator: Estimator, outer: Splits) -> None:
     is_holdout = len(outer) == 1 and outer.train(0).max() < outer.test(0).min()
-    if not is_holdout or outer.rows.times is not None:
-        warn(
-            f"The cv of {type(estimator).__name__} follows time but the outer splits "
-            "do not, so they train on the future. Give both loops a "
-            "RollingOriginSplit, or pass times with an integer outer cv.",
-            LeakageWarning,
-        )
+    if is_holdout and outer.rows.times is None:
+        return
+    message = (
+        f"The cv of {type(estimator).__name__} follows time but the outer splits do "
+        "not, so they train on the future. Give both loops a RollingOriginSplit, or "
+        "pass times with an integer outer cv."
+    )
+    cv, rows = estimator.cv, outer.rows
+    reads_groups = getattr(cv, "time_from", None) in ("auto", "groups") and not (
+        rows.times is not None or _has_time_column(cv)
+    )
+    holds_out_series = outer.by_group and not reads_groups
+    # Splits that we did not draw may follow times that we are not shown.
+    is_opaque = outer.splitter is None or _is_foreign(outer.splitter)
+    is_inner = rows.origins is not None  # the score that is reported is still sound
+    if holds_out_series or is_opaque or is_fixed(outer.splitter) or is_inner:
+        warn(message, LeakageWarning)
+    elif not isinstance(outer.splitter, ApparentSplit):  # that one has warned
+        raise LeakError(message)
 
 
 def _check_follows_time(loop: Part, rows: Rows) -> None:

@@ -20,7 +20,7 @@ from ._work import Outcome, Settings, Target
 _ERRORS_SHOWN = 5
 _SPLITS_LISTED = 8
 # A search needs up to 40 bytes for each score or prediction that it holds.
-_MAX_NUMBERS = 100_000_000
+MAX_NUMBERS = 100_000_000
 
 
 class NoScoreError(ValueError, TypeError):
@@ -277,10 +277,10 @@ def _check_size(n_candidates: int, target: Target) -> None:
     if n_candidates < 2:
         return
     fewer = "Use fewer candidates, as in OneStdErrorRandomizedSearchCV"
-    if (n_scores := n_candidates * len(splits)) > _MAX_NUMBERS:
+    if (n_scores := n_candidates * len(splits)) > MAX_NUMBERS:
         raise TooLargeError(
             f"{n_candidates:,} candidates on {len(splits):,} splits make {n_scores:,} "
-            f"scores, and the limit is {_MAX_NUMBERS:,}. {fewer}, or fewer splits, as "
+            f"scores, and the limit is {MAX_NUMBERS:,}. {fewer}, or fewer splits, as "
             "with cv=10."
         )
     if not target.keeps_predictions:
@@ -288,10 +288,10 @@ def _check_size(n_candidates: int, target: Target) -> None:
     width = 1 if rows.target is None else rows.target.size // rows.n_rows
     if any(metric.reads_classes for metric in target.metrics) and rows.labels:
         width = len(rows.labels[0])
-    if (n_kept := n_candidates * len(splits.test_rows) * width) > _MAX_NUMBERS:
+    if (n_kept := n_candidates * len(splits.test_rows) * width) > MAX_NUMBERS:
         raise TooLargeError(
             f"The search would keep {n_kept:,} predictions of its {n_candidates:,} "
-            f"candidates, and the limit is {_MAX_NUMBERS:,}. {fewer}. Or keep none: "
+            f"candidates, and the limit is {MAX_NUMBERS:,}. {fewer}. Or keep none: "
             "use several splits and aggregate='mean', without race or correct_bias."
         )
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._data import Predictions, Splits
 from .._metrics import Metric
-from .._sklearn_compat import Params, Scorer
+from .._sklearn_compat import Column, Params, Scorer
 
 # In place of a scorer that was not kept: why, and what to do.
 _NEEDS_MODEL = (
@@ -46,11 +46,16 @@ def keep_held_out(
 def keep_scorers(metrics: Mapping[str, Metric]) -> dict[str, Any]:
     """Return each scorer with a copy of its metadata, or the reason for leaving it."""
     return {
-        name: _NEEDS_MODEL
-        if m.needs_model
-        else (m.scorer, m.rows.params_at(m.params, np.arange(m.rows.n_rows)))
-        for name, m in metrics.items()
+        name: _NEEDS_MODEL if metric.needs_model else _kept(metric)
+        for name, metric in metrics.items()
     }
+
+
+def _kept(metric: Metric) -> tuple[Scorer, Params, Column | None]:
+    """The user's own metric may need y in its container, with its index and name."""
+    rows = metric.rows
+    y = None if metric.traits.known or rows.y is rows.target else deepcopy(rows.y)
+    return metric.scorer, rows.params_at(metric.params, np.arange(rows.n_rows)), y
 
 
 def pack_scorers(scorers: Mapping[str, Any]) -> dict[str, bytes | str]:
@@ -64,15 +69,15 @@ def pack_scorers(scorers: Mapping[str, Any]) -> dict[str, bytes | str]:
     return packed
 
 
-def unpack_scorer(kept: Any, label: str) -> tuple[Scorer, Params]:
-    """Return a scorer that was kept or packed, and its metadata."""
+def unpack_scorer(kept: Any, label: str) -> tuple[Scorer, Params, Column | None]:
+    """Return a scorer that was kept or packed, its metadata, and its own y if any."""
     if isinstance(kept, str):
         raise ValueError(f"by cannot compute {label}: its scorer {kept}")
     try:
-        scorer, params = pickle.loads(kept) if isinstance(kept, bytes) else kept
+        scorer, params, *y = pickle.loads(kept) if isinstance(kept, bytes) else kept
     except Exception as error:
         raise ValueError(
             f"by cannot compute {label}: its scorer does not unpickle here ({error}). "
             "Define or import its function first, or evaluate the model again."
         ) from error
-    return scorer, params
+    return scorer, params, y[0] if y else None  # older results kept no y here

@@ -25,7 +25,7 @@ _NEEDS = {
 
 def scores_by_level(
     held_out: Mapping[str, Any],
-    scorers: Mapping[str, tuple[Scorer, Params]],
+    scorers: Mapping[str, tuple[Scorer, Params, Column | None]],
     key: str | Column,
 ) -> dict[str, Any]:
     """Return the table of `CVResult.by`."""
@@ -34,12 +34,13 @@ def scores_by_level(
             f"The metric {clashes.pop()!r} has the name of one of by's own columns. "
             "Give it another name in scoring."
         )
-    params = {name: params for name, (_, params) in scorers.items()}
-    y, n_rows, groups = (held_out[name] for name in ("y", "n_rows", "groups"))
-    rows = Rows(None, y, n_rows, groups, score_params=params)
+    params = {name: params for name, (_, params, _) in scorers.items()}
+    as_passed = (y for _, _, y in scorers.values() if y is not None)
+    y = next(as_passed, held_out["y"])
+    rows = Rows(None, y, held_out["n_rows"], held_out["groups"], score_params=params)
     metrics = [
         Metric(name, scorer, rows, pooled=True, unit=held_out["unit"])
-        for name, (scorer, _) in scorers.items()
+        for name, (scorer, _, _) in scorers.items()
     ]
     if isinstance(key, str) and key == "output":
         levels = _outputs(held_out, rows)

@@ -53,12 +53,14 @@ def cross_evaluate(
         When each row's label became known. Training rows whose labels overlap a test
         row's are dropped.
     cv : int, splitter or iterable of (train, test), default=None
-        The splits. None means 5 folds, stratified for a classifier.
+        The splits. None means 5 folds, stratified for a classifier, or fewer if the
+        groups or times allow no more. Splits that are seen to leak are refused.
     scoring : str, callable, list or dict, default=None
         One metric or several, as for `cross_validate`. None means the model's `score`.
     aggregate : {"auto", "mean", "pooled"}, default="auto"
         Whether to average the splits' scores, or score all predictions together.
-        "auto" pools where a test set is too small or too uniform for the metric.
+        "auto" pools where test sets are too small or too uniform for the metric, or
+        one is over twice another's size. See :ref:`pooling`.
     unit : {"row", "group"}, default="row"
         What counts once in a score. "group" averages each group's held-out predictions
         within a split, and needs `groups` with one target each.

@@ -8,7 +8,6 @@ from sklearn.model_selection import (
     KFold,
     LeaveOneOut,
     LeavePOut,
-    PredefinedSplit,
     RepeatedKFold,
     ShuffleSplit,
     TimeSeriesSplit,
@@ -17,10 +16,7 @@ from sklearn.model_selection import (
 from sklearn.neighbors import KNeighborsClassifier
 
 from skcv_extra import (
-    ApparentSplit,
-    LeakageWarning,
     RollingOriginSplit,
-    ScoreWarning,
     cross_evaluate,
 )
 from skcv_extra._data import Rows, _cv, draw_splits
@@ -43,7 +39,6 @@ SPLITS = {
         False,
         False,
     ),
-    "apparent": (list(ApparentSplit().split(X)), False, False),
     "bootstrap": ([([0, 0, *range(2, 11)], [1])], False, False),
     "lists": ([([0, 1], [2]), ([2, 1], [-1])], False, True),
     "masks": ([(TIMES < 5, TIMES >= 5)], True, False),
@@ -53,7 +48,6 @@ SPLITS = {
 @pytest.mark.parametrize(
     ("splits", "complementary", "ordered"), SPLITS.values(), ids=SPLITS
 )
-@pytest.mark.filterwarnings("ignore:Split 0 trains on 12 of its own")
 def test_folds_give_back_the_splits(splits, complementary, ordered):
     folds = pickle.loads(pickle.dumps(draw_splits(splits, Rows.checked(X))))
     assert (folds.complementary, folds.time_ordered) == (complementary, ordered)
@@ -113,19 +107,9 @@ def test_a_splitter_that_reuses_its_array_leaks_nothing():
     assert_array_equal(cross_evaluate(model, X, y, cv=pairs).scores, expected)
 
 
-def test_a_split_that_tests_its_training_rows_warns():
-    with pytest.warns(LeakageWarning, match="Split 1 trains on 2 of its own test rows"):
+def test_a_split_that_tests_its_training_rows_is_refused():
+    with pytest.raises(ValueError, match="Split 1 trains on 2 of its own test rows"):
         draw_splits([([0, 1], [2]), ([0, 1, 2], [1, 2, 3])], Rows.checked(X))
-
-
-@pytest.mark.parametrize(
-    "cv",
-    [PredefinedSplit(np.arange(8) % 2), list(KFold(2).split(X[:8]))],
-    ids=["predefined", "list"],
-)
-def test_splits_made_for_fewer_rows_warn(cv):
-    with pytest.warns(ScoreWarning, match="made for 8 rows, but X has 12"):
-        cross_evaluate(Ridge(), X, TIMES, cv=cv)
 
 
 @pytest.mark.parametrize(

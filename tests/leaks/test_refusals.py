@@ -172,6 +172,19 @@ def test_an_inner_splitter_that_leaks(make, name):
     NestedCV(make(2), cv=2).fit(X, y, **columns)
 
 
+@pytest.mark.parametrize("search", [OneStdErrorSearchCV, GridSearchCV])
+def test_plain_folds_around_a_loop_that_follows_time(search):
+    model = search(Ridge(), ALPHAS, cv=RollingOriginSplit(train_size=10, test_size=5))
+    for cv in None, SHUFFLED:
+        with pytest.raises(ValueError, match="outer splits do not"):
+            NestedCV(model, cv=cv).fit(X, y)
+    NestedCV(model, cv=ROLLING).fit(X, y)
+    NestedCV(model, cv=2).fit(X, y, times=range(N))
+    model.set_params(cv=TimeSeriesSplit(2))
+    with pytest.warns(LeakageWarning, match="outer splits do not"):
+        NestedCV(model, cv=2).fit(X, y, groups=np.arange(N) // 30)
+
+
 class Overlapping:
     def split(self, X, y=None, groups=None):
         yield np.arange(len(X)), np.arange(5)

@@ -137,7 +137,7 @@ def test_the_jackknife_leaves_out_whole_groups(scoring, metric, single):
     cv = FOLDS[:1] if single else list(LeaveOneGroupOut().split(X, groups=GROUPS))
     table = pd.concat(by_hand(Ridge(), AMOUNT, label, cv))
     less = [metric(*table.drop(group).values.T) for group in table.index]
-    _, estimate = evaluate(Ridge(), AMOUNT, scoring, cv)
+    _, estimate = evaluate(Ridge(), AMOUNT, scoring, cv, aggregate="auto")
     assert_allclose(estimate.scores, metric(table.y, table.p))
     assert_allclose(estimate.std_errors, np.std(less) * (len(less) - 1) ** 0.5)
 

@@ -754,7 +754,7 @@ CASES = [
     Case(
         "expanding windows need",
         evaluate,
-        {"times": ROWS // 6},
+        {"times": ROWS // 6, "cv": 5},
         {
             "Lower cv": {"cv": 3},
             "more times": {"times": ROWS // 4},
@@ -847,7 +847,7 @@ def test_the_remedies_for_an_offset_give_the_true_loss():
 
 
 def test_the_remedies_for_tables_past_the_limit(monkeypatch):
-    monkeypatch.setattr("skcv_extra._engine._scores._MAX_NUMBERS", 100)
+    monkeypatch.setattr("skcv_extra._engine._scores.MAX_NUMBERS", 100)
     options = {"grid": {"alpha": range(1, 9)}, "scoring": MSE}
     fewer = {"cls": partial(sx.OneStdErrorRandomizedSearchCV, n_iter=4)}
     for change, message, remedy in [
@@ -859,6 +859,19 @@ def test_the_remedies_for_tables_past_the_limit(monkeypatch):
             search(**options | change)
         for own in fewer, remedy:
             assert np.isfinite(search(**options | change | own)).all()
+
+
+def test_the_remedies_for_too_many_fits_or_listed_rows(monkeypatch):
+    monkeypatch.setattr("skcv_extra._engine._inner_loops.MAX_NUMBERS", 40)
+    with pytest.raises(ValueError, match=r"48 fits.*fewer candidates or splits"):
+        nest(GridSearchCV(RIDGE, GRID, cv=LeaveOneOut(), scoring=MSE))
+    for grid, cv in ({"alpha": [1]}, LeaveOneOut()), (GRID, 3):
+        assert np.isfinite(nest(GridSearchCV(RIDGE, grid, cv=cv, scoring=MSE)))
+    monkeypatch.setattr("skcv_extra._data._splits.MAX_POSITIONS", 100)
+    monkeypatch.setattr("skcv_extra._data._splits.MAX_POSITIONS_PER_ROW", 1)
+    with pytest.raises(ValueError, match=r"rows in all.*fewer splits"):
+        evaluate(cv=ShuffleSplit(9, test_size=12))
+    assert np.isfinite(evaluate(cv=ShuffleSplit(3, test_size=12)))
 
 
 def test_the_stratified_splitter_that_just_failed_is_not_advised():

@@ -18,6 +18,8 @@ from .._sklearn_compat import CV, Estimator, Params
 MAX_CANDIDATES = 1_000_000
 # scikit-learn's own search keeps about a kilobyte for each fit until the last is done.
 MAX_FITS = 1_000_000
+# Ours needs up to 40 bytes for each score or prediction that it holds.
+MAX_NUMBERS = 100_000_000
 
 
 def lists_candidates(estimator: Estimator) -> bool:

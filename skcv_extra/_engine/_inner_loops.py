@@ -29,9 +29,14 @@ from .._sklearn_compat import CV, Column, Estimator
 from .._splitters import ApparentSplit
 from .._warnings import LeakageWarning, held_back, warn
 from .._wrappers import Part, estimators_in_grid, is_search, parts
-from ._candidate_list import MAX_FITS, can_be_counted, check_fit_count, lists_candidates
+from ._candidate_list import (
+    MAX_FITS,
+    MAX_NUMBERS,
+    can_be_counted,
+    check_fit_count,
+    lists_candidates,
+)
 from ._inner_folds import can_take_splitter, cross_fits, is_share, leaves_one_out
-from ._scores import MAX_NUMBERS
 
 __all__ = ["can_take_splitter", "leaves_one_out"]
 

@@ -13,14 +13,13 @@ from .._data import Notes, Positions, Predictions
 from .._metrics import Metric, ScoreTables
 from .._sklearn_compat import Estimator
 from .._warnings import ScoreWarning, warn
+from ._candidate_list import MAX_NUMBERS
 from ._candidates import Candidate
 from ._work import Outcome, Settings, Target
 
 # More distinct tracebacks than this are not read by anyone.
 _ERRORS_SHOWN = 5
 _SPLITS_LISTED = 8
-# A search needs up to 40 bytes for each score or prediction that it holds.
-MAX_NUMBERS = 100_000_000
 
 
 class NoScoreError(ValueError, TypeError):

@@ -175,6 +175,7 @@ def test_calibration_of_a_frozen_model_has_no_folds_to_mend():
     assert cross_evaluate(model, X, y > 0, times=DATES, cv=2).n_splits == 2
 
 
+@pytest.mark.integration
 def test_a_sampler_that_needs_a_number_runs_as_it_is():
     pipeline = pytest.importorskip("imblearn.pipeline")
     from imblearn.under_sampling import InstanceHardnessThreshold

@@ -181,6 +181,7 @@ def test_a_pipeline_that_drops_rows_scores_the_rest_itself():
 
 
 @pytest.mark.filterwarnings("ignore:The inplace keyword")
+@pytest.mark.integration
 def test_feature_engines_pipeline():
     pd = pytest.importorskip("pandas")
     imputation = pytest.importorskip("feature_engine.imputation")

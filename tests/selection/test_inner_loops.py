@@ -1,4 +1,4 @@
-"""Groups and times reach the loops inside a model, or a warning says otherwise."""
+"""Groups and times reach the loops inside a model, or the user is told."""
 
 import pickle
 
@@ -71,10 +71,10 @@ def test_groups_reach_any_loop_with_routing_off(make, inner):
 
 
 def test_too_few_groups_leave_the_loop_as_it_is():
-    sites = np.arange(60) % 3
-    with pytest.warns(LeakageWarning, match="inside LassoCV ignore groups"):
-        result = cross_evaluate(LassoCV(), X, y, groups=sites, cv=3)
-    expected = cross_val_score(LassoCV(), X, y, groups=sites, cv=GroupKFold(3))
+    sites = np.arange(60) % 2
+    with pytest.warns(LeakageWarning, match="inside LassoCV .* groups are too few"):
+        result = cross_evaluate(LassoCV(), X, y, groups=sites)
+    expected = cross_val_score(LassoCV(), X, y, groups=sites, cv=GroupKFold(2))
     assert_allclose(result.scores, expected)
 
 
@@ -86,11 +86,10 @@ def test_a_frozen_search_has_no_loop_to_check():
 @pytest.mark.parametrize(
     "model",
     [
-        LassoCV(cv=5),
-        RidgeCV(),
-        TransformedTargetRegressor(GridSearchCV(Ridge(), ALPHAS)),
-        OneStdErrorSearchCV(LassoCV(cv=2), {}, cv=INNER),
-        CalibratedClassifierCV(LogisticRegression(), cv=2),
+        LassoCV(cv=KFold(2)),
+        TransformedTargetRegressor(GridSearchCV(Ridge(), ALPHAS, cv=KFold(2))),
+        OneStdErrorSearchCV(LassoCV(cv=KFold(2)), {}, cv=INNER),
+        CalibratedClassifierCV(LogisticRegression(), cv=KFold(2)),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -104,9 +103,10 @@ def test_tuning_on_the_future_warns_at_the_users_line(routing, model):
 @pytest.mark.parametrize(
     "dates", [DATES, DATES.astype(str), ORDER], ids=lambda d: d.dtype
 )
-def test_a_rolling_loop_inside_plain_folds_warns(dates):
+@pytest.mark.filterwarnings("ignore:groups holds dates")
+def test_a_rolling_loop_inside_folds_of_its_times_is_refused(dates):
     search = OneStdErrorSearchCV(Ridge(), ALPHAS, cv=INNER)
-    with pytest.warns(LeakageWarning, match="the future"):
+    with pytest.raises(ValueError, match="the outer splits do not"):
         NestedCV(search).fit(X, y, groups=dates)
 
 
@@ -190,20 +190,26 @@ class Halves:
 @pytest.mark.parametrize(
     ("model", "columns", "message"),
     [
-        (LassoCV(cv=TimeSeriesSplit(2)), {"times": DATES}, "times are ignored"),
         (LassoCV(cv=Halves()), {"times": DATES}, "times are ignored by Halves"),
         (LassoCV(cv=Halves()), {"groups": GROUPS}, "groups are ignored by Halves"),
         (LassoCV(cv=TimeSeriesSplit(2)), {}, "the outer splits do not"),
-        (
-            GridSearchCV(Pipeline([("m", Ridge())]), {"m": [LassoCV(cv=2)]}, cv=2),
-            {"groups": GROUPS},
-            "groups do not reach the folds inside LassoCV",
-        ),
     ],
 )
-def test_an_inner_splitter_that_leaks_warns(model, columns, message, shortcuts):
-    with pytest.warns(LeakageWarning, match=message):
+def test_an_inner_splitter_that_leaks_is_refused(model, columns, message, shortcuts):
+    with pytest.raises(ValueError, match=message):
         cross_evaluate(model, X, y, cv=2, shortcuts=shortcuts, **columns)
+
+
+def test_windows_by_position_inside_get_their_rows_in_time_order():
+    model, rows = LassoCV(cv=TimeSeriesSplit(2)), ORDER.argsort()
+    expected = cross_val_score(model, X[rows], y[rows], cv=TimeSeriesSplit(2))
+    assert_allclose(cross_evaluate(model, X, y, cv=2, times=DATES).scores, expected)
+
+
+def test_a_loop_in_the_grid_of_scikit_learns_search_warns():
+    model = GridSearchCV(Pipeline([("m", Ridge())]), {"m": [LassoCV(cv=2)]}, cv=2)
+    with pytest.warns(LeakageWarning, match="do not reach the folds inside LassoCV"):
+        cross_evaluate(model, X, y, cv=2, groups=GROUPS)
 
 
 def test_one_holdout_in_time_is_no_leak():
@@ -284,20 +290,17 @@ def test_label_ends_are_purged_in_both_loops(routing, make, cv):
     ],
     ids=["kfold", "by-position", "groups", "label-end"],
 )
-def test_a_splitter_that_ignores_time_warns(routing, options, message):
-    with pytest.warns(LeakageWarning, match=message) as caught:
+def test_a_splitter_that_ignores_time_is_refused(routing, options, message):
+    with pytest.raises(ValueError, match=message):
         compare_models({"a": Ridge(), "b": Ridge(9)}, X, y, **options)
-    assert len(caught) == 1
 
 
-def test_windows_by_position_warn_of_dates_in_another_order():
+def test_windows_by_position_refuse_dates_in_another_order():
     frame = pd.DataFrame(X, columns=list("abc"))
     cross_evaluate(Ridge(), frame.set_axis(np.sort(DATES)), y, cv=TimeSeriesSplit(3))
-    with pytest.warns(LeakageWarning, match="the index of X"):
+    with pytest.raises(ValueError, match="the index of X"):
         cross_evaluate(Ridge(), frame.set_axis(DATES), y, cv=TimeSeriesSplit(3))
-    model = make_pipeline(make_column_transformer(("passthrough", ["a"])), Ridge())
-    with pytest.warns(LeakageWarning, match="column 'day' .*time_column='day'"):
-        cross_evaluate(model, frame.assign(day=DATES), y, cv=TimeSeriesSplit(3))
+    cross_evaluate(Ridge(), frame.set_axis(DATES), y, cv=OUTER)
 
 
 class Decays(Ridge):

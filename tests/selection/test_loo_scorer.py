@@ -97,7 +97,7 @@ def test_in_our_search():
         losses.std(ddof=1) / 30**0.5
     )
     assert results["std_test_score"][0] == pytest.approx(losses.std())
-    assert not [key for key in results if key.startswith("split")]
+    assert_allclose([results[f"split{i}_test_score"][0] for i in range(30)], -losses)
     assert routes(search) == {"linear_loo"}
     assert search.score(X[:9], y[:9]) == get_scorer(MSE)(
         search.best_estimator_, X[:9], y[:9]

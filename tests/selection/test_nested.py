@@ -76,7 +76,7 @@ each_search = pytest.mark.parametrize("make", SEARCHES.values(), ids=SEARCHES)
 @each_search
 def test_equals_cross_validate_of_the_search(make):
     search = make(Ridge(), ALPHAS, cv=3, scoring=RMSE)
-    nested = NestedCV(search, cv=4).fit(X, y)
+    nested = NestedCV(search, cv=4, aggregate="mean").fit(X, y)
     expected = cross_validate(search, X, y, cv=4, return_estimator=True)
     inner = np.mean([fitted.best_score_ for fitted in expected["estimator"]])
     assert_allclose(nested.outer_scores_, expected["test_score"])
@@ -261,19 +261,18 @@ def test_refusals(estimator, message):
     ("search", "options", "params", "message"),
     [
         (
-            GridSearchCV(Ridge(), ALPHAS),
+            GridSearchCV(Ridge(), ALPHAS, cv=KFold(3)),
             {"cv": RollingOriginSplit(train_size=30, test_size=10)},
             {},
             "tunes on the future",
         ),
+        (GridSearchCV(Ridge(), ALPHAS, cv=ApparentSplit()), {}, {}, "training error"),
         (
-            GridSearchCV(Ridge(), ALPHAS, cv=KFold(3)),
+            RidgeCV(store_cv_results=True),
             {},
             {"groups": np.arange(60) // 3},
-            "ignored by KFold",
+            "do not reach the folds",
         ),
-        (GridSearchCV(Ridge(), ALPHAS, cv=ApparentSplit()), {}, {}, "training error"),
-        (RidgeCV(), {}, {"groups": np.arange(60) // 3}, "do not reach the folds"),
         (
             BaggingRegressor(GridSearchCV(Ridge(), ALPHAS, cv=2), n_estimators=1),
             {},
@@ -287,7 +286,7 @@ def test_refusals(estimator, message):
             "do not reach the folds inside LassoCV",
         ),
     ],
-    ids=["time", "groups", "apparent", "out-of-reach", "wrapped", "in-a-search"],
+    ids=["time", "apparent", "out-of-reach", "wrapped", "in-a-search"],
 )
 def test_an_unsound_inner_loop_warns_once(routing, search, options, params, message):
     with pytest.warns(LeakageWarning, match=message) as caught:
@@ -302,7 +301,12 @@ def test_searches_are_nested_with_groups_in_the_other_entry_points(routing):
     result = cross_evaluate(models["rfe"], X, y, groups=groups, return_estimator=True)
     nested = NestedCV(models["grid"]).fit(X, y, groups=groups)
     assert_array_equal(comparison.results["grid"].scores, nested.outer_scores_)
-    assert all(isinstance(fitted.cv, GroupKFold) for fitted in result.estimators)
+    train, _ = next(GroupKFold().split(X, y, groups))
+    by_hand = RFECV(Ridge(), cv=GroupKFold(3))
+    by_hand.fit(X[train], y[train], groups=groups[train])
+    first, key = result.estimators[0], "mean_test_score"
+    assert_allclose(first.cv_results_[key], by_hand.cv_results_[key])
+    assert first.cv == 3
 
 
 def test_parameter_stability():
@@ -409,7 +413,8 @@ def test_the_gap_of_a_tuned_threshold_is_within_one_metric():
     tuner = TunedThresholdClassifierCV(
         LogisticRegression(), scoring="f1", cv=2, thresholds=5
     )
-    assert NestedCV(tuner, cv=2).fit(X, y > 0).inner_outer_gap_ is None
-    nested = NestedCV(tuner, cv=2, scoring="f1").fit(X, y > 0)
+    other = NestedCV(tuner, cv=2, scoring="accuracy").fit(X, y > 0)
+    assert other.inner_outer_gap_ is None
+    nested = NestedCV(tuner, cv=2).fit(X, y > 0)
     inner = np.mean([fitted.best_score_ for fitted in nested.outer_estimators_])
     assert nested.inner_outer_gap_ == pytest.approx(inner - nested.estimate_)

@@ -61,7 +61,7 @@ def test_predictions_are_what_was_scored(result):
     by_split = [scores(part) for _, part in expected.groupby("split")]
     assert_allclose(pd.DataFrame(result.scores), by_split)
     assert_allclose(pd.DataFrame(result.by("split"))[list(SCORING)], by_split)
-    assert repr(result).endswith("Scored on one prediction a group.")
+    assert "Scored on one prediction a group." in repr(result).splitlines()
 
 
 def test_by_averages_a_group_within_each_level_and_split(result):

@@ -159,7 +159,7 @@ def _needs_dates(cv: CV) -> bool:
 
 def _refuse_if_too_large(loop: Part, rows: Rows) -> None:
     estimator, cv = loop.estimator, loop.estimator.cv
-    if lists_candidates(estimator):
+    if lists_candidates(estimator) and not isinstance(estimator, TakesRows):
         # Our engine may yet stand in for it, and keeps far less of each fit.
         limit = MAX_NUMBERS if sees_all_rows(loop) else MAX_FITS
         check_fit_count(estimator, cv, rows, limit)

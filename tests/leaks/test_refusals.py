@@ -180,7 +180,9 @@ def test_plain_folds_around_a_loop_that_follows_time(search):
             NestedCV(model, cv=cv).fit(X, y)
     NestedCV(model, cv=ROLLING).fit(X, y)
     NestedCV(model, cv=2).fit(X, y, times=range(N))
-    model.set_params(cv=TimeSeriesSplit(2))
+    model.set_params(
+        cv=RollingOriginSplit(train_size=10, test_size=5, time_from="position")
+    )
     with pytest.warns(LeakageWarning, match="outer splits do not"):
         NestedCV(model, cv=2).fit(X, y, groups=np.arange(N) // 30)
 

@@ -1,4 +1,4 @@
-"""What the default choice loses on new rows against the candidate with the top score."""
+"""What the default choice loses on new rows against the top candidate."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -94,7 +94,7 @@ def real(rng, load, n_rows):
 
 
 def designs():
-    """Yield a name, a number of runs, how to draw a study, a model, a grid, a metric."""
+    """Yield a name, a count of runs, how to draw a study, a model, a grid, a metric."""
     few = partial(linear, n_rows=100)
     yield "ridge, 100 rows", 200, few, Ridge(), ALPHAS, MSE
     yield "ridge, 2,000 rows", 100, partial(linear, n_rows=2000), Ridge(), ALPHAS, MSE

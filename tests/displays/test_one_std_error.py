@@ -3,9 +3,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer, mean_absolute_error
-from sklearn.model_selection import GridSearchCV, LeaveOneOut, ParameterGrid
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    ParameterGrid,
+    TimeSeriesSplit,
+)
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR
@@ -210,6 +215,32 @@ def test_a_raced_random_search_is_dots_with_the_dropped_ones_hollow():
     points = np.column_stack([results["param_C"], results["mean_test_score"]])
     assert_allclose(drawn(display, "Dropped in the race").get_xydata(), points[dropped])
     assert_allclose(drawn(display, "Held-out rows").get_xydata(), points[~dropped])
+
+
+@pytest.mark.parametrize(
+    ("options", "target", "expected"),
+    [
+        ({"max_loss": 0.01}, y, "capped by max_loss=0.01"),
+        ({"cv": TimeSeriesSplit(), "max_loss": 1}, y, "Behind split by split"),
+        (
+            {"param_grid": ALPHAS | {"solver": ["svd", "cholesky"]}},
+            y,
+            "Simplest: largest alpha",
+        ),
+        (
+            {"estimator": RidgeClassifier(), "scoring": "roc_auc"},
+            y > 220,
+            "Ruled out by balanced accuracy",
+        ),
+    ],
+    ids=["cap", "time", "order", "guard"],
+)
+def test_the_legend_says_what_decided(options, target, expected):
+    search = OneStdErrorSearchCV(Ridge(), {"alpha": np.logspace(-3, 1, 17)})
+    display = OneStdErrorDisplay.from_search(
+        search.set_params(**options).fit(X, target)
+    )
+    assert any(expected in label for label in legend(display))
 
 
 def test_candidates_that_the_guard_ruled_out_are_marked():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import Ridge
-from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.metrics import accuracy_score, f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import KFold, RepeatedKFold
 from sklearn.pipeline import make_pipeline
 
@@ -46,6 +46,15 @@ def by_the_paper(metric, responses, n_draws):
     return np.array(scores)
 
 
+def macro_f1(y, predicted):
+    return np.mean(
+        [
+            2 * np.sum((y == c) & (predicted == c)) / np.sum([y == c, predicted == c])
+            for c in (0, 1)
+        ]
+    )
+
+
 def hits(y, predicted):
     return np.mean(y == predicted)
 
@@ -56,13 +65,15 @@ def area(y, scores):
 
 def test_the_metrics_above_are_scikit_learns():
     assert hits(y, X[:, 0] > 0) == accuracy_score(y, X[:, 0] > 0)
+    expected = f1_score(y, X[:, 0] > 0, average="macro")
+    assert macro_f1(y, X[:, 0] > 0) == pytest.approx(expected)
     assert area(y, X[:, 0]) == pytest.approx(roc_auc_score(y, X[:, 0]))
 
 
 @pytest.mark.parametrize(
     ("scoring", "metric", "responses"),
-    [("accuracy", hits, X > 0), ("roc_auc", area, X)],
-    ids=["accuracy", "auc"],
+    [("accuracy", hits, X > 0), ("roc_auc", area, X), ("f1_macro", macro_f1, X > 0)],
+    ids=["accuracy", "auc", "f1"],
 )
 def test_it_is_the_bootstrap_of_the_paper(scoring, metric, responses):
     search = clone(SEARCH).set_params(scoring=scoring, aggregate="pooled").fit(X, y)
@@ -109,9 +120,33 @@ def test_groups_and_repeats_are_drawn_whole():
     )
 
 
+def test_groups_of_unequal_size_weigh_as_in_real_resampling():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), [2] * 24 + [40] * 6)
+    # The small groups are the easy ones.
+    truth = rng.integers(0, 2, len(groups))
+    is_right = rng.random((len(groups), 5)) < np.where(groups < 24, 0.95, 0.6)[:, None]
+    columns = np.where(is_right == truth[:, None], 1.0, -1.0)
+    search = clone(SEARCH).set_params(param_grid={"column": range(5)})
+    search.fit(columns, truth, groups=groups)
+    expected = []
+    for counts in rng.multinomial(30, np.full(30, 1 / 30), 4000)[:, groups]:
+        expected.append(is_right[counts == 0, np.argmax(counts @ is_right)].mean())
+    assert search.corrected_score_ == pytest.approx(np.mean(expected), abs=0.01)
+    ends = np.quantile(expected, [0.025, 0.975])
+    assert search.corrected_interval_ == pytest.approx(ends, abs=0.03)
+
+
+def upper_decile(y, predicted):
+    return -np.quantile(np.abs(y - predicted), 0.9)
+
+
 @pytest.mark.parametrize(
     ("options", "params", "message"),
     [
+        ({"scoring": "neg_median_absolute_error"}, {}, "one or two rows"),
+        ({"scoring": "neg_max_error"}, {}, "one or two rows"),
+        ({"scoring": make_scorer(upper_decile)}, {}, "one or two rows"),
         ({"cv": RollingOriginSplit(train_size=90)}, {}, "time-ordered.*NestedCV"),
         ({"cv": PurgedKFold()}, {}, "purged splits"),
         ({}, {"times": range(100)}, "time-ordered"),

@@ -124,13 +124,15 @@ def test_scores_equal_grid_search(model, grid, data, scoring, train_scores, shor
     assert shortcuts or (routes(search), search.declined_) == ({"refit"}, {})
 
 
-def test_columns_are_grid_searchs_and_two_more():
+def test_columns_are_grid_searchs_and_four_more():
     grid = [ALPHAS, {"fit_intercept": [False], "solver": ["svd"]}]
     search = OneStdErrorSearchCV(Ridge(), grid, simplest={"alpha": "largest"})
     ours = search.fit(X, y).cv_results_
     theirs = GridSearchCV(Ridge(), grid).fit(X, y).cv_results_
-    extra = ["std_error_test_score", "route"]
+    extra = ["std_error_test_score", "route", "eligible", "chosen"]
     assert [key for key in ours if key not in extra] == list(theirs)
+    assert ours["eligible"].tolist() == search.eligible_.tolist()
+    assert np.flatnonzero(ours["chosen"]).tolist() == [search.best_index_]
     assert set(map(len, ours.values())) == {4}
     for key in "param_alpha", "param_solver", "rank_test_score":
         assert ours[key].dtype == theirs[key].dtype
@@ -398,10 +400,9 @@ def test_routing_brings_groups_through_scikit_learns_outer_loop(fits):
 @pytest.mark.parametrize(
     "cv", [KFold(3), list(KFold(3).split(X))], ids=["kfold", "list"]
 )
-def test_splits_that_ignore_groups_warn(routing, cv):
-    with pytest.warns(UserWarning, match="groups are ignored") as caught:
+def test_splits_that_ignore_groups_are_refused(routing, cv):
+    with pytest.raises(ValueError, match="groups are ignored"):
         OneStdErrorSearchCV(Ridge(), ALPHAS, cv=cv).fit(X, y, groups=np.arange(60) % 7)
-    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("error_score", [np.nan, -5])
@@ -439,13 +440,13 @@ def test_the_apparent_split_warns_with_a_plain_scorer():
         ({"scoring": "r3"}, {}, "'scoring' parameter"),
         ({"scoring": "neg_log_loss"}, {}, "needs predict_proba, which Lasso"),
         ({"n_std_errors": -1}, {}, "n_std_errors"),
+        ({"max_loss": -1}, {}, "max_loss"),
         ({"aggregate": "sum"}, {}, "aggregate"),
         ({"memory": 3}, {}, "memory must be"),
         ({"param_grid": []}, {}, "no candidates"),
         ({"param_grid": {"lasso__alpah": [1]}}, {}, "Invalid parameter 'alpah'"),
         ({"param_grid": {"laso__alpha": [1]}}, {}, "Invalid parameter 'laso'"),
         ({"param_grid": {"lasso__alpha": [-1, -2]}}, {}, "None of the 2 candidates"),
-        ({"param_grid": {"lasso__tol": [1, 2]}}, {}, "simplest={'lasso__tol'"),
         ({"simplest": {"alpha": "largest"}}, {}, "not in param_grid"),
         ({"simplest": {"lasso__alpha": "big"}}, {}, "'smallest' or 'largest'"),
         ({"cv": 61}, {}, "n_splits=61"),

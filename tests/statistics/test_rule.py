@@ -17,7 +17,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
-from skcv_extra import OneStdErrorSearchCV, SelectionWarning
+from skcv_extra import OneStdErrorSearchCV
 
 from ..oracle import MSE
 
@@ -122,12 +122,8 @@ def test_what_decides_first():
 
 def test_equally_simple_candidates_go_by_score():
     grid = {"alpha": [1, 9], "fit_intercept": [False, True]}
-    with pytest.warns(
-        SelectionWarning, match="of fit_intercept .*{'alpha': 'largest'}"
-    ):
-        choice = simplest_of(Ridge(), grid, (X, y + 500))
+    choice = simplest_of(Ridge(), grid, (X, y + 500))
     assert choice == {"alpha": 9, "fit_intercept": True}
-    # The dict that the warning offers makes the same choice in silence.
     simplest = {"alpha": "largest"}
     assert simplest_of(Ridge(), grid, (X, y + 500), simplest=simplest) == choice
 
@@ -155,8 +151,10 @@ def test_the_order_of_the_grid_never_matters():
 
 
 def test_counts_and_shares_have_no_common_order():
-    with pytest.raises(ValueError, match="not known which values of max_features"):
-        simplest_of(DecisionTreeRegressor(), {"max_features": [0.9, 2]})
+    model, grid = DecisionTreeRegressor(random_state=0), {"max_features": [0.9, 2]}
+    search = OneStdErrorSearchCV(model, grid, n_std_errors=1e9).fit(X, y)
+    assert search.eligible_.all()
+    assert search.best_index_ == search.top_index_
 
 
 def booster(library):

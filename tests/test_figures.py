@@ -64,13 +64,18 @@ def test_one_split_is_luck(run):
 
 
 def test_one_standard_error_rule(run):
-    search = run("lessons/plot_3_one_std_error").search
+    example = run("lessons/plot_3_one_std_error")
+    search = example.search
     top, results = search.top_index_, search.cv_results_
     assert results["params"][top] == {"knn__n_neighbors": 20}
     assert search.best_params_ == {"knn__n_neighbors": 43}
     assert_rounds_to(errors_of(search)[top], 56.4383, 4)
     assert_rounds_to(results["std_error_test_score"][top], 1.2048, 4)
     assert_rounds_to(-search.best_score_, 57.6065, 4)
+    textbook, default = example.lost.T
+    assert default[0] < textbook[0] / 2
+    assert default[-1] == textbook[-1] < 0.01
+    assert (example.stronger > 1).all()
 
 
 def test_nested_cross_validation(run):

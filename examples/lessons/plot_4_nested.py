@@ -44,9 +44,10 @@ plt.show()
 print(nested.best_params_)
 
 # %%
-# Another way of choosing is another procedure, with its own score. Here the
+# Another way of choosing is another procedure, with its own score. Here the textbook's
 # one-standard-error rule buys much smoother models for about one point of error.
-with_rule = clone(nested).set_params(estimator__n_std_errors=1).fit(X, y)
+textbook = {"estimator__n_std_errors": 1, "estimator__max_loss": None}
+with_rule = clone(nested).set_params(**textbook).fit(X, y)
 print(with_rule.report())
 
 # %%

@@ -1,10 +1,18 @@
 """Honest model selection for scikit-learn, at a fraction of the time."""
 
+from . import _pickles as _pickles
 from ._displays import (
     ComparisonDisplay,
     NestedCVDisplay,
     OneStdErrorDisplay,
     SplitDisplay,
+)
+from ._evaluation import (
+    LOOShortcutScorer,
+    NestedCV,
+    compare_models,
+    corrected_ttest,
+    cross_evaluate,
 )
 from ._leaks import (
     AuditFinding,
@@ -15,15 +23,7 @@ from ._leaks import (
 )
 from ._legendre import LegendreFeatures
 from ._results import CVResult, ModelComparison, NestedReport, TTestResult
-from ._selection import (
-    LOOShortcutScorer,
-    NestedCV,
-    OneStdErrorRandomizedSearchCV,
-    OneStdErrorSearchCV,
-    compare_models,
-    corrected_ttest,
-    cross_evaluate,
-)
+from ._search import OneStdErrorRandomizedSearchCV, OneStdErrorSearchCV
 from ._splitters import (
     ApparentSplit,
     LeavePairOut,

@@ -139,10 +139,11 @@ def accepts_parameter(estimator: Estimator, name: str, value: Any) -> bool:
         return False
     changed = copy(estimator)
     setattr(changed, name, value)
+    changed._parameter_constraints = {name: estimator._parameter_constraints[name]}
     try:
         validate_parameters(changed)
-    except ValueError as error:
-        return f"{name!r} parameter" not in str(error)
+    except ValueError:
+        return False
     return True
 
 
@@ -183,33 +184,6 @@ def columns_split_on(fitted_histogram_boosting: Estimator) -> list[int] | None:
         return None
     nodes = np.concatenate([tree.nodes for stage in stages for tree in stage])
     return list(np.unique(nodes["feature_idx"][nodes["is_leaf"] == 0]))
-
-
-# By a classifier's name, the costly methods that several of its responses call. Each
-# comes before those that call it.
-_COMMON_PREDICTION_METHODS = {
-    name: tuple(methods.split())
-    for methods, names in {
-        "kneighbors predict_proba": "KNeighborsClassifier",
-        "radius_neighbors": "RadiusNeighborsClassifier",
-        "predict_proba": "ExtraTreesClassifier RandomForestClassifier",
-        "decision_function": "AdaBoostClassifier GradientBoostingClassifier "
-        "LinearDiscriminantAnalysis LinearSVC LogisticRegression RidgeClassifier "
-        "SGDClassifier",
-        "_decision_function": "NuSVC QuadraticDiscriminantAnalysis SVC",
-        "_joint_log_likelihood": "BernoulliNB CategoricalNB ComplementNB GaussianNB "
-        "MultinomialNB",
-        "_raw_predict": "HistGradientBoostingClassifier",
-    }.items()
-    for name in names.split()
-}
-
-
-def common_prediction_methods(model: Estimator) -> list[str]:
-    """Name the methods whose result for an X serves several of a model's responses."""
-    is_sklearns = type(model).__module__.startswith("sklearn.")
-    names = _COMMON_PREDICTION_METHODS.get(type(model).__name__, ())
-    return [name for name in names if is_sklearns and hasattr(model, name)]
 
 
 def params_by_step(pipeline: Estimator, params: Params) -> Mapping[str, Any]:

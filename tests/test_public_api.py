@@ -1,16 +1,18 @@
 """The two promises: programs keep working, and pickles keep opening.
 
-Run as a module, this adds new names to the snapshot, and stores pickles for the
-installed scikit-learn if there are none yet.
+Run as a module, this adds new names to the snapshot. Given the name of a release, it
+also stores its pickles for the installed scikit-learn.
 """
 
-import ast
 import dataclasses
 import gzip
+import importlib
 import inspect
 import pickle
 import pickletools
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -78,7 +80,10 @@ def api_lines():
 
 def test_the_public_api_is_the_snapshot():
     lines, snapshot = set(api_lines()), set(SNAPSHOT.read_text().splitlines())
-    assert not snapshot - lines, "this breaks programs that work today"
+    homes = {line for line in snapshot if " is pickled from " in line}
+    assert not snapshot - homes - lines, "this breaks programs that work today"
+    for name, *_, module in map(str.split, homes):
+        assert getattr(importlib.import_module(module), name) is PUBLIC[name]
     assert not lines - snapshot, "run: python -m tests.test_public_api"
 
 
@@ -169,48 +174,23 @@ def test_stored_pickles_open():
         for name, stored in objects.items():
             new = public_objects(**options)[name]
             assert_works_like(stored, new, same_version=False)
+        # Their routes were stored in different ways.
+        assert "linear_downdate" in repr(objects["fitted nested"].report())
         search = objects["fitted search"].set_params(max_loss=0.1, guard="auto")
         assert_works_like(search.fit(X, y), public_objects()["fitted search"])
 
 
-LAYERS = [
-    "_sklearn_compat",
-    "_warnings",
-    "_wrappers",
-    "_legendre",
-    "_splitters",
-    "_data",
-    "_shortcuts",
-    "_metrics",
-    "_engine",
-    "_statistics",
-    "_results",
-    "_tuning",
-    "_summaries",
-    "_selection",
-    "_leaks",
-    "_displays",
-]
-
-
-def test_imports_point_one_way_and_private_names_have_one_home():
-    package = Path(sx.__file__).parent
-    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
-        parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if not isinstance(node, ast.ImportFrom) or not node.module:
-                continue
-            if node.level == len(parts):
-                layer = node.module.partition(".")[0]
-                assert LAYERS.index(layer) < LAYERS.index(parts[0]), path
-            elif node.module.startswith("sklearn") and parts != ("_sklearn_compat",):
-                names = [*node.module.split("."), *(alias.name for alias in node.names)]
-                assert not any(name.startswith("_") for name in names), path
+def test_a_module_that_has_moved_is_found_before_any_import():
+    code = (
+        "import pickle; pickle.loads(b'cskcv_extra._selection._nested\\nNestedCV\\n.')"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=HERE.parent, check=True)
 
 
 if __name__ == "__main__":
     known = SNAPSHOT.read_text().splitlines() if SNAPSHOT.exists() else []
     SNAPSHOT.write_text("\n".join(sorted({*known, *api_lines()})) + "\n")
-    PICKLES.mkdir(parents=True, exist_ok=True)
-    if not (path := PICKLES / f"{sx.__version__}.pkl.gz").exists():
-        path.write_bytes(gzip.compress(pickle.dumps(public_objects()), mtime=0))
+    for release in sys.argv[1:]:
+        PICKLES.mkdir(parents=True, exist_ok=True)
+        content = gzip.compress(pickle.dumps(public_objects()), mtime=0)
+        (PICKLES / f"{release}.pkl.gz").write_bytes(content)

@@ -48,8 +48,9 @@ print(pairs.to_string(index=False, float_format="{:.3g}".format))
 # apart. The folds share most of their training rows, so a plain t-test would be too
 # sure of itself. This one is corrected for that [Nadeau2003]_.
 #
-# If you already have each fold's scores, :func:`~skcv_extra.corrected_ttest` is the
-# same test. It needs the mean sizes of the training and test sets.
+# If you have only each fold's scores, use :func:`~skcv_extra.corrected_ttest`, which
+# needs the mean sizes of the training and test sets. It has ten numbers to go by where
+# ``compare_models`` has each row's loss, so it finds a true difference less often.
 linear, neighbours = (
     cross_val_score(models[name], X, y, cv=cv, scoring=scoring)
     for name in ["Linear", "20 neighbours"]

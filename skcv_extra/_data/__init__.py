@@ -1,6 +1,8 @@
 """The plain data that passes between stages: rows, splits and predictions."""
 
 from ._cv import (
+    LeaveOneOutScoring,
+    asks_leave_one_out,
     call_splitter,
     checked_splits,
     count_splits,
@@ -10,41 +12,43 @@ from ._cv import (
     is_time_splitter,
     resolve_cv,
 )
-from ._drawing import draw_splits
-from ._leaks import TRAINING_ERROR, LeakError
-from ._notes import Notes
+from ._drawing import TRAINING_ERROR, LeakError, are_in_time, draw_splits
+from ._notes import Error, Notes
 from ._order import (
+    REFIT_ON,
     check_plain_folds,
+    final_window,
     is_sorted_by_target,
-    order_of_fits,
     times_followed,
 )
-from ._predictions import Predictions
-from ._rows import Positions, Rows, take
+from ._predictions import Predictions, class_order
+from ._rows import Rows
 from ._splits import Splits
-from ._validation_sets import check_validation_sets
 
 __all__ = [
+    "REFIT_ON",
     "TRAINING_ERROR",
+    "Error",
     "LeakError",
+    "LeaveOneOutScoring",
     "Notes",
-    "Positions",
     "Predictions",
     "Rows",
     "Splits",
+    "are_in_time",
+    "asks_leave_one_out",
     "call_splitter",
     "check_plain_folds",
-    "check_validation_sets",
     "checked_splits",
+    "class_order",
     "count_splits",
     "draw_splits",
+    "final_window",
     "ignores_groups",
     "is_fixed",
     "is_fold_count",
     "is_sorted_by_target",
     "is_time_splitter",
-    "order_of_fits",
     "resolve_cv",
-    "take",
     "times_followed",
 ]

@@ -1,6 +1,6 @@
 """From the user's `cv` to a splitter, and from that to checked pairs of positions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from inspect import signature
 from numbers import Integral
@@ -15,10 +15,10 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._sklearn_compat import CV, Column, Table
-from .._splitters import RollingOriginSplit, expanding_windows
-from .._splitters._base import MAX_SPLITS, Split
-from ._rows import Positions, Rows
+from .._sklearn_compat import CV, Column, Scoring, Table
+from .._splitters import MAX_SPLITS, RollingOriginSplit, Split, expanding_windows
+from .._tables import Positions
+from ._rows import Rows
 
 _DEFAULT_N_SPLITS = 5
 
@@ -205,3 +205,21 @@ def _positions(side: Any, n_rows: int, what: str) -> Positions:
         )
     side = side.astype(np.intp, copy=False)
     return side % n_rows if low < 0 else side
+
+
+class LeaveOneOutScoring:
+    """Marks a scorer that asks for leave-one-out, with the metric in `scoring`."""
+
+    scoring: Scoring
+    shortcuts: bool | str
+
+
+def asks_leave_one_out(scoring: Scoring) -> bool:
+    scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
+    kinds = {isinstance(scorer, LeaveOneOutScoring) for scorer in scorers}
+    if len(kinds) > 1:
+        raise ValueError(
+            "scoring mixes LOOShortcutScorer with other scorers, which need other "
+            "splits. Name plain metrics and pass cv=LeaveOneOut(), which is as fast."
+        )
+    return True in kinds

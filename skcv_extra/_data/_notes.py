@@ -2,16 +2,24 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from traceback import format_exc
+from traceback import format_exc, format_exception_only
+from typing import NamedTuple
+
+
+class Error(NamedTuple):
+    """An exception as text, which can be sent between processes."""
+
+    headline: str
+    traceback: str
 
 
 @dataclass(slots=True)
 class Notes:
-    """Failures by their traceback, warnings by their kind, and shortcuts by name."""
+    """Counts of failures, warnings by their kind, and shortcuts by name."""
 
     error_score: float | str = "raise"
-    fit_errors: Counter[str] = field(default_factory=Counter)
-    score_errors: Counter[str] = field(default_factory=Counter)
+    fit_errors: Counter[Error] = field(default_factory=Counter)
+    score_errors: Counter[Error] = field(default_factory=Counter)
     warnings: dict[str, tuple[str, type[Warning]]] = field(default_factory=dict)
     # Why a shortcut left work to refits, and the error that one raised unexpectedly.
     declined: dict[str, str] = field(default_factory=dict)
@@ -27,7 +35,9 @@ class Notes:
             if split is not None:
                 error.add_note(f"This happened in split {split}.")
             raise error
-        (self.fit_errors if fit else self.score_errors)[format_exc()] += 1
+        headline = format_exception_only(error)[0].splitlines()[0]
+        errors = self.fit_errors if fit else self.score_errors
+        errors[Error(headline, format_exc())] += 1
 
     def warn(self, kind: str, message: str, category: type[Warning]) -> None:
         self.warnings.setdefault(kind, (message, category))

@@ -7,18 +7,20 @@ import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
 
 from .._sklearn_compat import CV, Column, Table
-from .._splitters import RollingOriginSplit
-from .._splitters._time_source import TimeSplitter, date_levels, date_like_columns
-from .._splitters._times import read_times
+from .._splitters import RollingOriginSplit, TimeSplitter
+from .._tables import Positions, date_levels, date_like_columns, read_times
 from .._warnings import LeakageWarning, warn
-from ._leaks import are_dates
-from ._rows import Positions, Rows
+from ._cv import is_fold_count
+from ._drawing import are_dates
+from ._rows import Rows
 from ._splits import Splits
 
 # Fewer rows are mostly toy data, such as y = range(20), whose score nobody reads.
 _MIN_SORTED_ROWS = 50
 # A target with no more values than this may be classes or grades, listed by class.
 _MAX_GRADES = 10
+
+REFIT_ON = ("all", "last_window")
 
 
 def check_plain_folds(cv: CV, rows: Rows, *, classifier: bool) -> None:
@@ -107,3 +109,16 @@ def order_of_fits(splits: Splits) -> Positions | None:
     if order is None or np.array_equal(order, own):
         return None
     return order if np.array_equal(np.sort(order), own) else None
+
+
+def final_window(refit_on: str, cv: CV, splits: Splits) -> Positions | None:
+    """Return the rows to fit the final model on, or None for all as they stand."""
+    if refit_on == "all":
+        return order_of_fits(splits)
+    if is_fold_count(cv) or not hasattr(splits.splitter, "_last_window"):
+        raise ValueError(
+            f"refit_on='last_window' takes the window's length from train_size, which "
+            f"cv={cv!r:.60} does not have. Use a RollingOriginSplit, or refit_on='all'."
+        )
+    rows = splits.rows
+    return splits.splitter._last_window(rows.X, rows.groups, rows.times)

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.pipeline import Pipeline
 
 from .._sklearn_compat import tags_of
-from .._wrappers import final_step
 
 _INNER_MODELS = ("best_estimator_", "final_estimator_", "estimator_")
 
@@ -154,7 +154,9 @@ def _not_by_class(method: str, is_by_pair: bool) -> ValueError:
 def _layers(model: Any) -> Iterator[Any]:
     """Yield a fitted model, then each one inside it that it takes its answers from."""
     while model is not None:
-        yield (model := final_step(model))
+        while isinstance(model, Pipeline):
+            model = model.steps[-1][1]
+        yield model
         inner = (getattr(model, "__dict__", {}).get(name) for name in _INNER_MODELS)
         model = next((found for found in inner if found is not None), None)
 

@@ -13,12 +13,8 @@ from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
 from .._sklearn_compat import Column, Params, Table, num_samples, safe_indexing
-from .._splitters._base import Positions
-from .._splitters._columns import read_labels
-from .._splitters._times import read_times
+from .._tables import Positions, read_labels, read_times, take
 from .._warnings import ScoreWarning, warn
-
-__all__ = ["Positions", "Rows", "take"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,17 +249,3 @@ def _flat(column: Column | None) -> Column | None:
     """Unwrap a table of one column, such as `table[["patient"]]`."""
     is_table = getattr(column, "shape", ())[1:] == (1,)
     return safe_indexing(column, 0, axis=1) if is_table else column
-
-
-def take(data: Table | Column | None, positions: Positions) -> Any:
-    """Copy some rows of any container, in a container of the same kind."""
-    # Finding out what kind of container it has costs scikit-learn 50 microseconds.
-    if type(data) is np.ndarray:
-        return data[positions]
-    if data is None:
-        return None
-    # scikit-learn cannot always index a pandas Index or extension array, or pyarrow's.
-    library = type(data).__module__.partition(".")[0]
-    if library in ("pandas", "pyarrow") and hasattr(data, "take"):
-        return data.take(positions)
-    return safe_indexing(*indexable(data), positions)

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from .._sklearn_compat import CV
-from .._splitters._base import Split
-from ._rows import Positions, Rows
+from .._splitters import Split
+from .._tables import Positions
+from ._rows import Rows
 
 # A training set is kept as None (all rows outside the test set, ascending), a
 # range of rows, a slice of `Splits.order`, or failing those the rows themselves.

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from .._results import ModelComparison
 from ._canvas import BLUE, GREY, RED, add_legend_on_top, axes_for, literal
-from ._intervals import interval_of
-from ._labels import ScoreAxis
+from ._labels import ScoreAxis, interval_of
 
 # Up to this many splits are drawn solid. More fade, so that a crowd shows its density.
 _SOLID_SPLITS = 20

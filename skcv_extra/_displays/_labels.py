@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer_names
 
-from .._results._report import format_cell
+from .._results import CVResult, format_cell
 
 _SPELLINGS = {"r2": "R²", "d2": "D²", "roc": "ROC", "auc": "AUC", "f1": "F1"}
 # Longer values, such as a pipeline's repr, would crowd out the picture.
@@ -104,3 +104,8 @@ class ParameterLabels:
             for name in names
             if name in params
         )
+
+
+def interval_of(result: CVResult) -> tuple[float, float] | None:
+    """Return the 95% interval of a result with one metric, if it has one."""
+    return result.interval(0.95) if result._has_interval() else None

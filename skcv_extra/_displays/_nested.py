@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from .._selection import NestedCV
+from .._evaluation import NestedCV
 from ._canvas import RED, add_legend_on_top, axes_for, literal, tick_whole_numbers
-from ._intervals import interval_of
-from ._labels import ParameterLabels, ScoreAxis
+from ._labels import ParameterLabels, ScoreAxis, interval_of
 
 # More lines of text than this would run into each other.
 _MAX_LABEL_LINES = 25

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimators import Simplicity
 from .._metrics import describe_scorer
-from .._selection import OneStdErrorRandomizedSearchCV, OneStdErrorSearchCV
-from .._statistics import Simplicity
+from .._search import OneStdErrorRandomizedSearchCV, OneStdErrorSearchCV
 from ._canvas import BLUE, GOLD, GREY, RED, add_legend, axes_for, literal
 from ._labels import ParameterLabels, ScoreAxis, identity
 from ._parameter_axis import ParameterAxis

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import is_fixed, resolve_cv
-from .._leaks._inputs import find_classes, read_rows
+from .._leaks import find_classes, read_rows
 from .._sklearn_compat import CV, Column, Table
-from .._splitters._columns import Labels
-from ._blocks import Blocks
+from .._tables import Labels, Positions
+from ._blocks import Blocks, SplitSample
 from ._canvas import (
     BLUE,
     GOLD,
@@ -24,7 +24,6 @@ from ._canvas import (
     literal,
     tick_whole_numbers,
 )
-from ._split_sample import Positions, SplitSample
 
 _ROLES = {
     "Train": BLUE,

@@ -1,23 +1,24 @@
 """`evaluate(candidates, splits)`: the one place where models are fitted."""
 
-from ._binding import BoundSplitter, TakesRows, fit_model
-from ._evaluator import Evaluator
-from ._inner_loops import inner_loops, loops_in_grids
+from ._evaluator import Evaluator, FitRequest, ScoreRequest
+from ._job import Job
 from ._memory import Location
-from ._scores import NoScoreError, Scores
+from ._metric_checks import check_metrics, undefined_error
+from ._scores import Scores, TooLargeError
 from ._work import Settings
-from ._workers import Workers
+from ._workers import Workers, progress_bar
 
 __all__ = [
-    "BoundSplitter",
     "Evaluator",
+    "FitRequest",
+    "Job",
     "Location",
-    "NoScoreError",
+    "ScoreRequest",
     "Scores",
     "Settings",
-    "TakesRows",
+    "TooLargeError",
     "Workers",
-    "fit_model",
-    "inner_loops",
-    "loops_in_grids",
+    "check_metrics",
+    "progress_bar",
+    "undefined_error",
 ]

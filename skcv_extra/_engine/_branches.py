@@ -13,11 +13,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
-from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 from sklearn.utils.metaestimators import available_if
 
 from .._sklearn_compat import Column, Estimator, Table, num_samples
+from .._tables import column_names
 from ._fold import Stage
 from ._steps import Step
 
@@ -44,14 +45,6 @@ def with_branches(wrapper: Estimator, branches: Mapping[str, Estimator]) -> Esti
         wrapper.transformers = [(n, branches[n], c) for n, _, c in wrapper.transformers]
         wrapper.remainder = branches["remainder"]
     return wrapper
-
-
-def copies_columns(wrapper: Estimator, name: str) -> bool:
-    """Tell if a branch is sure to get its own copy of its columns."""
-    if isinstance(wrapper, FeatureUnion):
-        return False
-    columns = {n: c for n, _, c in wrapper.transformers}.get(name, [])
-    return isinstance(columns, make_column_selector) or np.ndim(columns) == 1
 
 
 class _StandIn(BaseEstimator):
@@ -85,7 +78,7 @@ class _Replay(_StandIn):
     def transform(self, X: Table) -> Table:
         output = self.outputs.popleft()
         # The wrapper renames a data frame's columns in place.
-        return copy(output) if hasattr(output, "columns") else output
+        return copy(output) if column_names(output) else output
 
     @available_if(lambda self: hasattr(self.branch, "get_feature_names_out"))
     def get_feature_names_out(self, input_features: Any = None) -> Any:

@@ -43,7 +43,10 @@ class Candidate:
 
     @property
     def steps_in_context(self) -> tuple[Step, ...]:
-        """The steps, or the whole if only that shows a loop to be behind a sampler."""
+        """The steps to check inner loops in.
+
+        A loop behind a sampler gets other rows, which only the whole pipeline shows.
+        """
         resamples = any(is_sampler(step.template) for step in self.steps[:-1])
         has_loops = resamples and any(step.has_loops for step in self.steps)
         return (self.whole,) if has_loops else self.steps
@@ -71,6 +74,14 @@ class Candidates:
         self._opener = Opener(rows) if share else None
         self._known: dict[Hashable, Candidate] = {}
         self._pairwise: dict[Hashable, bool] = {}
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def shut(self, reason: str) -> None:
+        """From now on, have every candidate fitted whole."""
+        self._known = {key: candidate.shut() for key, candidate in self._known.items()}
+        self._opener, self.declined = None, {"shortcuts": reason}
 
     @property
     def all(self) -> list[Candidate]:

@@ -1,163 +1,260 @@
-"""Evaluate any candidates on any splits of the same rows, and do no fit twice."""
+"""Answer the requests of any number of searches together, and do no fit twice."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from weakref import WeakKeyDictionary
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+from uuid import UUID
 
 import numpy as np
 
-from .._data import Notes, Positions, Rows, Splits
-from .._metrics import metrics_for, without_the_model
-from .._sklearn_compat import Estimator, Params, Scorer
+from .._data import Notes
+from .._sklearn_compat import Estimator, Params
+from .._statistics import Flags
+from .._tables import Positions
 from .._warnings import warn
-from ._candidates import Candidate, Candidates, distinct_models
-from ._declined import drop_needless
-from ._dispatch import AllSplitsTask, FinalFitTask, Shared, TrainingSetTask, do
-from ._fingerprint import environment, fingerprint
-from ._inner_loops import check_inner_loops
-from ._matching import Family, Matcher, is_served
-from ._memory import Addresses, Folder, Location, Memory, check_memory, digest
+from ._candidates import Candidate
+from ._job import Job
+from ._matching import is_served
+from ._memory import digest
 from ._predicting import raw_rows, score_fitted, scored_rows
 from ._scores import Scores
 from ._spot_check import spot_check, unknown_parameters
-from ._steps import Step
-from ._tasks import by_cost, cut
+from ._tasks import AllSplitsTask, FinalFitTask, Shared, Task, TrainingSetTask, cut, do
 from ._work import Outcome, Settings, Target
 from ._workers import Workers
 
-# By address, the tables that have that split, and its number. None is all splits.
-_Readers = dict[str, list[tuple[Scores, int | None]]]
+
+@dataclass(frozen=True, eq=False)
+class ScoreRequest:
+    """Asks for the scores of some of a table's candidates on some of its splits."""
+
+    scores: Scores
+    candidates: Flags
+    # With no splits, only held-out shortcuts run: those serve all splits at once.
+    splits: Flags
+    # Models that are fitted already, by the place of the candidate and by split.
+    fitted: Mapping[tuple[int, int], Estimator] = field(default_factory=dict)
+
+    @classmethod
+    def everything(cls, scores: Scores) -> Self:
+        n_candidates, n_splits = scores.shape
+        return cls(
+            scores, np.ones(n_candidates, dtype=bool), np.ones(n_splits, dtype=bool)
+        )
+
+    def left(self, split: int) -> list[Candidate]:
+        """Return the candidates that have no score on a split yet."""
+        places = np.flatnonzero(self.candidates & ~self.scores.done[:, split])
+        return [self.scores.candidates[place] for place in places.tolist()]
+
+    def lacks(self, candidate: Candidate, split: int) -> bool:
+        place = self.scores.place_of(candidate.key)
+        return (
+            place >= 0 and self.candidates[place] and not self.scores.done[place, split]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FitRequest:
+    """Asks for a candidate fitted on the job's rows at some positions, or on all."""
+
+    job: Job
+    params: Params
+    positions: Positions | None
+
+    @cached_property
+    def task(self) -> FinalFitTask:
+        [candidate] = self.job.candidates.of([self.params])
+        rows = "all rows" if self.positions is None else self.positions
+        address = digest("final fit", str(candidate.key), rows)
+        return FinalFitTask(candidate.key, self.positions, address)
+
+
+# By job and address, the requests that have that split, and its number there. The
+# number is None for an address of all splits.
+_Readers = dict[tuple[Job, str], list[tuple[ScoreRequest, int | None]]]
+_Tasks = list[tuple[Shared, Task]]
 
 
 class Evaluator:
-    """Fits one estimator's candidates on `rows`, or on subsets of them."""
+    """The one way to have models fitted and scored, on one pool of workers."""
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        rows: Rows,
-        scorers: Mapping[str, Scorer],
-        settings: Settings,
-        workers: Workers,
-        memory: Location = None,
-        *,
-        spot_checks: bool = True,
-    ) -> None:
-        self.scorers, self.settings, self.workers = scorers, settings, workers
-        # Before any fit, which could change a counter or a log that the code keeps.
-        self._memory = Memory(_open(memory, estimator, rows, scorers, settings))
-        self._candidates = Candidates(
-            estimator,
-            rows,
-            share=bool(settings.shortcuts) and not settings.keep_models,
-            key_of=self._key_of if self._memory.folder else None,
-        )
-        self._addresses = WeakKeyDictionary[Scores, Addresses]()
-        self._is_check_due = spot_checks and bool(settings.shortcuts)
-        self._checked: set[str] | None = None
-        self._shared: Shared | None = None
-        self._paths: tuple[Hashable, dict[Step, Family], dict[str, str]] = None, {}, {}
+    def __init__(self, workers: Workers) -> None:
+        self.workers = workers
+        self._jobs: dict[UUID, Job] = {}
 
-    def evaluate(self, candidates: Sequence[Params], splits: Splits) -> Scores:
-        """Return the scores of every candidate on every split."""
-        scores = self.blank(candidates, splits)
-        scores.wanted[:] = True
-        self.fill([scores])
-        return scores
+    def evaluate(self, requests: Sequence[ScoreRequest | FitRequest]) -> list[Any]:
+        """Return the `Scores` of each `ScoreRequest`, and the `Outcome` of each fit.
 
-    def blank(self, candidates: Sequence[Params], splits: Splits) -> Scores:
-        """Return a table for `fill`, in which no cell is wanted yet."""
-        if self._is_check_due:
-            self._spot_check(self._candidates.of(candidates), splits)
-        own, settings = self._candidates.of(candidates), self.settings
-        steps = distinct_models(
-            step for candidate in own for step in candidate.steps_in_context
-        )
-        for estimator in steps:
-            check_inner_loops(estimator, splits)
-        models = distinct_models(candidate.scored_step for candidate in own)
-        scorers = without_the_model(self.scorers, models, steps, splits.rows)
-        metrics = metrics_for(
-            scorers,
-            splits,
-            settings.aggregate,
-            settings.unit,
-            in_search=settings.in_search,
-        )
-        keeps_predictions = (
-            settings.keep_predictions
-            or len(splits) == 1  # its standard error comes from its rows
-            or any(metric.pooled for metric in metrics)
-        )
-        scores = Scores(own, Target(splits, metrics, keeps_predictions), settings)
-        scores.notes.declined |= self._candidates.declined
-        self._addresses[scores] = Addresses(scores.target)
-        self.workers.expect(scores.done.size)
-        return scores
-
-    def fill(
-        self,
-        tables: Sequence[Scores],
-        before_refits: Callable[[], object] = lambda: None,
-    ) -> None:
-        """Fill the wanted cells of all the tables, fitting each training set once.
-
-        A fit also scores the cells not wanted yet that it can serve, for a later call.
-        A held-out shortcut fills all of a candidate's cells, as that costs no more.
+        Each training set is fitted once. A fit is also scored on the splits that have
+        its training set and are not asked for yet, to be recalled later.
         """
-        shared = self._share(tables)
-        for table in tables:
-            table.notes.add(Notes(declined=self._paths[2]))
-        self._fill_by_held_out(tables, shared)
-        if any((table.wanted & ~table.done).any() for table in tables):
-            before_refits()
-            self._fill_by_training_set(tables, shared)
-            for table in tables:
-                drop_needless(table)
-
-    def served_together(self, scores: Scores) -> list[list[int]]:
-        """Group the places of the candidates that cost no more together than alone."""
-        fits = by_cost(scores.candidates, self._paths[1])
-        return [[scores.place_of(candidate.key) for candidate in fit] for fit in fits]
-
-    def fit(self, choices: Sequence[tuple[Params, Positions | None]]) -> list[Outcome]:
-        """Fit each candidate on the rows at its positions, or on all, to keep it."""
-        tasks = []
-        for params, positions in choices:
-            [candidate] = self._candidates.of([params])
-            own = "all rows" if positions is None else positions
-            address = digest("final fit", str(candidate.key), own)
-            tasks.append(FinalFitTask(candidate.key, positions, address))
-        folder = self._memory.folder
-        stored = ((t.address, folder.load(t.address)) for t in tasks if folder)
-        outcomes = {address: found[0] for address, found in stored if found}
-        waiting = {t.address: t for t in tasks if t.address not in outcomes}
-        self.workers.advance(len(tasks) - len(waiting))
-        shared = self._share(None)
-        for address, outcome in self.workers.run(
-            do, shared, waiting.values(), in_process=len(waiting) == 1
-        ):
-            outcomes[address] = outcome
-            self.workers.advance(1)
-            for message, category in outcome.notes.warnings.values():
+        asked = [r for r in requests if isinstance(r, ScoreRequest)]
+        fits = [r for r in requests if isinstance(r, FitRequest)]
+        for request in asked:
+            if request.scores.job.is_check_due:
+                _check_against_refit(request.scores)
+        shared = self._share(asked, fits)
+        self._run(*self._held_out_tasks(asked, shared))
+        for request in asked:
+            _score_fitted_models(request, shared[request.scores.job])
+        tasks, readers = self._training_set_tasks(asked, shared)
+        waiting = {(f.job, f.task.address): f.task for f in fits if not _recall_fit(f)}
+        self.workers.advance(len(fits) - len(waiting))
+        self._run(
+            tasks + [(shared[job], t) for (job, _), t in waiting.items()], readers
+        )
+        for fit in fits:
+            for message, category in _recall_fit(fit)[0].notes.warnings.values():
                 warn(message, category)
-        return [outcomes[task.address] for task in tasks]
+        return [
+            r.scores if isinstance(r, ScoreRequest) else _recall_fit(r)[0]
+            for r in requests
+        ]
 
-    def adopt(
-        self, scores: Scores, params: Params, split: int, model: Estimator
-    ) -> None:
-        """Remember the scores of a candidate that is already fitted on a split."""
-        [candidate] = self._candidates.of([params])
-        target, settings = scores.target, self.settings
-        # One fit serves all of a path, and does so whether or not it is needed here.
-        is_on_path = is_served(candidate, self._paths[1])
-        if (
-            is_on_path
-            or (place := scores.place_of(candidate.key)) < 0
-            or scores.done[place, split]
+    def forget(self) -> None:
+        """Free what the jobs so far hold in this process."""
+        for job in self._jobs.values():
+            job.forget()
+        self._jobs.clear()
+
+    def _share(
+        self, asked: Sequence[ScoreRequest], fits: Sequence[FitRequest]
+    ) -> dict[Job, Shared]:
+        # Asking for a fit's task makes its candidate known to its job.
+        targets: dict[Job, list[Target]] = {fit.job: [] for fit in fits if fit.task}
+        for request in asked:
+            targets.setdefault(request.scores.job, []).append(request.scores.target)
+        self._jobs |= {job.memo.name: job for job in targets}
+        shared = {job: job.shared(targets[job]) for job in targets}
+        for request in asked:
+            job = request.scores.job
+            _, declined = job.paths(shared[job].targets.values())
+            request.scores.notes.add(Notes(declined=declined))
+        return shared
+
+    def _held_out_tasks(
+        self, asked: Sequence[ScoreRequest], shared: Mapping[Job, Shared]
+    ) -> tuple[_Tasks, _Readers]:
+        tasks: _Tasks = []
+        readers: _Readers = defaultdict(list)
+        for request in asked:
+            scores, job = request.scores, request.scores.job
+            if not len(places := np.flatnonzero(request.candidates & ~scores.tried)):
+                continue
+            candidates = [scores.candidates[place] for place in places.tolist()]
+            matcher = job.matcher([scores.target])
+            if batches := list(matcher.held_out(candidates, scores.splits)):
+                address = scores.addresses.of_all_splits()
+                readers[job, address].append((request, None))
+                self._recall(request, None, address, candidates)
+            for family, members in batches:
+                if keys := [
+                    candidates[i].key for i in members if not scores.tried[places[i]]
+                ]:
+                    task = AllSplitsTask(keys, family, id(scores.target), address)
+                    tasks.append((shared[job], task))
+            scores.notes.add(Notes(declined=matcher.declined))
+            scores.tried[places] = True
+        return tasks, readers
+
+    def _training_set_tasks(
+        self, asked: Sequence[ScoreRequest], shared: Mapping[Job, Shared]
+    ) -> tuple[_Tasks, _Readers]:
+        readers: _Readers = defaultdict(list)
+        # By job and training set: the splits that have it, and who waits for it.
+        tests = defaultdict[tuple[Job, str], dict[str, tuple[int, int]]](dict)
+        waiting = defaultdict[tuple[Job, str], dict[Candidate, None]](dict)
+        for request in (request for request in asked if request.splits.any()):
+            scores, job = request.scores, request.scores.job
+            is_open = ~scores.done[request.candidates].all(axis=0)
+            for split in np.flatnonzero(is_open).tolist():
+                train, address = scores.addresses.of_split(split)
+                readers[job, address].append((request, split))
+                tests[job, train].setdefault(address, (id(scores.target), split))
+                if request.splits[split]:
+                    self._recall(request, split, address, request.left(split))
+                    if left := request.left(split):
+                        waiting[job, train].update(dict.fromkeys(left))
+        batches = [
+            (job, candidates, {a: tests[job, train][a] for a in addresses})
+            for (job, train), left in waiting.items()
+            for addresses, candidates in _by_readers(
+                job, left, tests[job, train], readers
+            )
+        ]
+        families = {s: f for sent in shared.values() for s, f in sent.families.items()}
+        tasks: _Tasks = []
+        for number, part in cut(
+            [c for _, c, _ in batches], families, self.workers.count
         ):
-            return
+            job, _, splits = batches[number]
+            tasks.append((shared[job], TrainingSetTask([c.key for c in part], splits)))
+        return tasks, readers
+
+    def _recall(
+        self,
+        request: ScoreRequest,
+        split: int | None,
+        address: str,
+        candidates: Sequence[Candidate],
+    ) -> None:
+        scores, keys = request.scores, (candidate.key for candidate in candidates)
+        for outcome in scores.job.memory.recall(address, keys):
+            self.workers.advance(scores.record(outcome, split, request.candidates))
+
+    def _run(self, tasks: _Tasks, readers: _Readers) -> None:
+        with closing(self.workers.run(do, tasks)) as outcomes:
+            for name, address, outcome in outcomes:
+                job = self._jobs[name]
+                job.memory.add(address, outcome)
+                if (job, address) not in readers:  # a final fit
+                    self.workers.advance(1)
+                for request, split in readers.get((job, address), ()):
+                    if split is None or request.splits[split]:
+                        count = request.scores.record(
+                            outcome, split, request.candidates
+                        )
+                        self.workers.advance(count)
+
+
+def _recall_fit(fit: FitRequest) -> list[Outcome]:
+    return fit.job.memory.recall(fit.task.address, [fit.task.key])
+
+
+def _by_readers(
+    job: Job,
+    candidates: Iterable[Candidate],
+    addresses: Collection[str],
+    readers: _Readers,
+) -> Iterable[tuple[tuple[str, ...], list[Candidate]]]:
+    """Group the candidates by the addresses at which some request lacks them."""
+    if len(addresses) == 1:
+        return [(tuple(addresses), list(candidates))]
+    groups = defaultdict(list)
+    for candidate in candidates:
+        lacking = (
+            address
+            for address in addresses
+            if any(
+                split is not None and request.lacks(candidate, split)
+                for request, split in readers[job, address]
+            )
+        )
+        groups[tuple(lacking)].append(candidate)
+    return groups.items()
+
+
+def _score_fitted_models(request: ScoreRequest, shared: Shared) -> None:
+    scores, settings = request.scores, shared.settings
+    for (place, split), model in request.fitted.items():
+        candidate, target = scores.candidates[place], scores.target
+        # A path is fitted for its other values anyway, and serves this one too.
+        if scores.done[place, split] or is_served(candidate, shared.families):
+            continue
         queries = [
             raw_rows(candidate, target, split, rows)
             for rows in scored_rows(target, split, settings)
@@ -166,184 +263,36 @@ class Evaluator:
         outcome = score_fitted(
             candidate.shut(), [model], queries, target, split, settings, notes
         )
-        self._memory.recall(self._addresses[scores].of_split(split)[1]).append(outcome)
+        scores.job.memory.add(scores.addresses.of_split(split)[1], outcome)
 
-    def forget(self) -> None:
-        """Free the outcomes that are held in this process."""
-        self._memory, self._shared = Memory(self._memory.folder), None
 
-    def _spot_check(self, candidates: Sequence[Candidate], splits: Splits) -> None:
-        self._is_check_due, rows = False, self._candidates.rows
-        if self.settings.keep_models or not (new := unknown_parameters(candidates)):
-            return
+def _check_against_refit(scores: Scores) -> None:
+    """Under a release that we have not seen, keep only the shortcuts that hold."""
+    job = scores.job
+    job.is_check_due = False
+    if not (unknown := unknown_parameters(scores.candidates)):
+        return
 
-        def trial(model: Estimator, some: Sequence[Params], how: Settings) -> Scores:
-            other = Evaluator(
-                model, rows, self.scorers, how, Workers(), spot_checks=False
-            )
-            scores = other.blank(some, splits)
-            scores.wanted[:, 0] = True
-            other.fill([scores])
-            return scores
-
-        self._checked = spot_check(candidates, self.settings, trial)
-        if self._checked is None:
-            reason = (
-                "they differ from a real refit, perhaps for a parameter that this "
-                f"version of skcv_extra does not know ({', '.join(new)})"
-            )
-            warn(
-                f"No shortcuts are taken, because {reason}. The scores come from "
-                "refits and are right. Upgrade skcv_extra, or set shortcuts=False."
-            )
-            self.settings = replace(self.settings, shortcuts=False)
-            estimator, key_of = self._candidates.estimator, self._candidates.key_of
-            self._candidates = Candidates(estimator, rows, share=False, key_of=key_of)
-            self._candidates.declined = {"shortcuts": reason}
-
-    def _key_of(self, params: Params, copy_number: int) -> Hashable:
-        try:
-            return fingerprint((sorted(params.items()), copy_number))
-        except Exception as error:
-            _warn_unidentified(error)
-            self._memory.folder = None
-            return len(self._candidates.all)
-
-    def _share(self, tables: Sequence[Scores] | None) -> Shared:
-        """Return what workers need, as one object until other tables are given."""
-        targets, candidates = (
-            [table.target for table in tables or ()],
-            self._candidates.all,
+    def on_first_split(
+        model: Estimator, candidates: Sequence[Params], settings: Settings
+    ) -> Scores:
+        trial = Job(model, job.rows, job.scorers, settings)
+        trial.is_check_due = False
+        request = ScoreRequest.everything(
+            Scores.empty(trial, candidates, scores.splits)
         )
-        if tables is None and self._shared is not None:
-            targets = list(self._shared.targets)
-        needs_model = any(m.needs_model for target in targets for m in target.metrics)
-        if self._paths[0] != (len(candidates), needs_model):
-            matcher = Matcher(self.settings, self._checked, needs_model=needs_model)
-            families = matcher.paths(candidates)
-            self._paths = (len(candidates), needs_model), families, matcher.declined
-            self._shared = None
-        if self._shared is None or self._shared.targets != targets:
-            self._shared = Shared(
-                self._candidates.rows,
-                {candidate.key: candidate for candidate in candidates},
-                self._paths[1],
-                targets,
-                self.settings,
-                self._memory.folder,
-            )
-        return self._shared
+        request.splits[1:] = False
+        Evaluator(Workers()).evaluate([request])
+        return request.scores
 
-    def _fill_by_held_out(self, tables: Sequence[Scores], shared: Shared) -> None:
-        tasks = []
-        readers: _Readers = defaultdict(list)
-        for number, table in enumerate(tables):
-            if table.tried.all():
-                continue
-            needs_model = any(metric.needs_model for metric in table.target.metrics)
-            matcher = Matcher(self.settings, self._checked, needs_model=needs_model)
-            if batches := list(matcher.held_out(table.candidates, table.splits)):
-                address = self._addresses[table].of_all_splits()
-                readers[address].append((table, None))
-                self._recall(table, None, address)
-            for family, places in batches:
-                if keys := [
-                    table.candidates[i].key for i in places if not table.tried[i]
-                ]:
-                    tasks.append(AllSplitsTask(keys, family, number, address))
-            table.notes.add(Notes(declined=matcher.declined))
-            table.tried[:] = True
-        self._run(shared, tasks, readers, in_process=len(tasks) < 2)
-
-    def _fill_by_training_set(self, tables: Sequence[Scores], shared: Shared) -> None:
-        readers: _Readers = defaultdict(list)
-        tests = defaultdict[str, dict[str, tuple[int, int]]](dict)
-        waiting = defaultdict[str, dict[Candidate, None]](dict)
-        for number, table in enumerate(tables):
-            for split in np.flatnonzero(~table.done.all(axis=0)).tolist():
-                train, address = self._addresses[table].of_split(split)
-                readers[address].append((table, split))
-                tests[train].setdefault(address, (number, split))
-                if table.wanted[:, split].any():
-                    self._recall(table, split, address)
-                is_left = table.wanted[:, split] & ~table.done[:, split]
-                for place in np.flatnonzero(is_left).tolist():
-                    waiting[train][table.candidates[place]] = None
-        # A fit is scored on those of its test sets on which its candidate is still in.
-        batches = [
-            (some, {address: tests[train][address] for address in addresses})
-            for train, candidates in waiting.items()
-            for addresses, some in _by_readers(candidates, tests[train], readers)
-        ]
-        cuts = cut([some for some, _ in batches], shared.families, self.workers.count)
-        tasks = (
-            TrainingSetTask([candidate.key for candidate in some], batches[number][1])
-            for number, some in cuts
+    job.checked = spot_check(scores.candidates, job.settings, on_first_split)
+    if job.checked is None:
+        reason = (
+            "they differ from a real refit, perhaps for a parameter that this "
+            f"version of skcv_extra does not know ({', '.join(unknown)})"
         )
-        self._run(shared, tasks, readers, in_process=not batches)
-
-    def _recall(self, table: Scores, split: int | None, address: str) -> None:
-        outcomes = self._memory.recall(address)
-        self.workers.advance(sum(table.record(outcome, split) for outcome in outcomes))
-
-    def _run(
-        self,
-        shared: Shared,
-        tasks: Iterable[AllSplitsTask | TrainingSetTask],
-        readers: _Readers,
-        *,
-        in_process: bool,
-    ) -> None:
-        for address, outcome in self.workers.run(
-            do, shared, tasks, in_process=in_process
-        ):
-            self._memory.recall(address).append(outcome)
-            for table, split in readers[address]:
-                self.workers.advance(table.record(outcome, split))
-
-
-def _by_readers(
-    candidates: Iterable[Candidate], addresses: Collection[str], readers: _Readers
-) -> Iterable[tuple[tuple[str, ...], list[Candidate]]]:
-    """Group the candidates by the addresses at which some table may want them."""
-    if len(addresses) == 1:
-        return [(tuple(addresses), list(candidates))]
-    groups = defaultdict(list)
-    for candidate in candidates:
-        wanted = (
-            address
-            for address in addresses
-            if any(
-                split is not None and table.may_want(candidate.key, split)
-                for table, split in readers[address]
-            )
+        warn(
+            f"No shortcuts are taken, because {reason}. The scores come from "
+            "refits and are right. Upgrade skcv_extra, or set shortcuts=False."
         )
-        groups[tuple(wanted)].append(candidate)
-    return groups.items()
-
-
-def _open(
-    memory: Location,
-    estimator: Estimator,
-    rows: Rows,
-    scorers: Mapping[str, Scorer],
-    settings: Settings,
-) -> Folder | None:
-    """Return the folder for all that candidates and splits have in common."""
-    if (root := check_memory(memory)) is None:
-        return None
-    try:
-        # `replace` leaves out what the rows have cached.
-        common = environment(), estimator, replace(rows), scorers, settings
-        return Folder(root / "skcv_extra" / fingerprint(common))
-    except Exception as error:
-        _warn_unidentified(error)
-        return None
-
-
-def _warn_unidentified(error: Exception) -> None:
-    warn(
-        f"memory is not used, because the job cannot be identified ({error}). Use an "
-        "estimator, parameters, scorer and data that can be pickled, with the globals "
-        "that their code reads."
-    )
+        job.give_up_shortcuts(reason)

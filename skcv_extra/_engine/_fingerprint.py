@@ -1,15 +1,18 @@
 """A hash of everything that a result depends on, code included.
 
-It errs on the side of a new hash: a wrong miss costs time, a wrong hit the truth. So
-whatever code can read is hashed, a log or a counter too.
+It errs on the side of a new hash: a wrong miss costs time, a wrong hit the truth. The
+user's functions and classes count by value, as cloudpickle would send them, and so do
+the user's source files. cloudpickle's own bytes would not do: they hold a random name
+for each class, and the name of a notebook's temporary file.
 """
 
 import io
 import pickle
-import re
 import sys
+from collections.abc import Collection, Iterator
 from contextlib import ContextDecorator, suppress
 from functools import cache, cached_property
+from hashlib import sha256
 from pathlib import Path
 from types import (
     CellType,
@@ -27,29 +30,24 @@ import scipy
 import sklearn
 from joblib.hashing import NumpyHasher
 
-from ._source_files import hash_files, release_of, source_of
+from ._memory import digest
 
-# Settings that change what estimators compute, unlike those for display.
-_SETTINGS = (
-    "array_api_dispatch",
-    "assume_finite",
-    "enable_metadata_routing",
-    "transform_output",
-)
-# Code that uses one of these may read any global.
-_DYNAMIC_LOOKUPS = {"eval", "exec", "globals"}
-# These methods of a data frame look up the globals that an expression names.
-_READ_TEXT = {"eval", "query"}
+# Code that uses one of these names can look up any global as it runs.
+_DYNAMIC_LOOKUPS = {"eval", "exec", "globals", "query"}
+
+_PACKAGE = __name__.partition(".")[0]
 
 
 def fingerprint(work: Any) -> str:
-    return str(_Hasher().hash(work))
+    hasher = _Hasher()
+    key = str(hasher.hash(work))
+    # The user's code may import more of it as it runs.
+    return digest(key, hash_files(_users_files())) if hasher.has_users_code else key
 
 
 def environment() -> tuple[Any, ...]:
     versions = [module.__version__ for module in (numpy, scipy, sklearn)]
-    settings = [sklearn.get_config()[name] for name in _SETTINGS]
-    return _own_source(), sys.version, versions, settings
+    return _own_source(), sys.version, versions, sklearn.get_config()
 
 
 @cache
@@ -67,6 +65,7 @@ class _Hasher(NumpyHasher):
     def __init__(self) -> None:
         super().__init__(hash_name="sha256")
         self._described: dict[int, tuple[int, Any]] = {}
+        self.has_users_code = False
 
     def memoize(self, obj: Any) -> None:
         # Whether two equal tuples or arrays are one object differs from run to run.
@@ -84,6 +83,8 @@ class _Hasher(NumpyHasher):
         if id(obj) in self._described:
             return "seen before", self._described[id(obj)][0]
         self._described[id(obj)] = len(self._described), obj
+        home = obj.__name__ if isinstance(obj, ModuleType) else obj.__module__
+        self.has_users_code |= not release_of(home or "")
         if isinstance(obj, ModuleType):
             return obj.__name__, release_of(obj.__name__) or _members(obj)
         if isinstance(obj, type):
@@ -149,8 +150,6 @@ def _describe_function(function: FunctionType) -> tuple[Any, ...]:
     if release := _release_of_function(function):
         # A library's closure has one name for all the values that it may hold.
         return *name, release, function.__closure__
-    names = {name for code in _code_in(function.__code__) for name in code.co_names}
-    package = function.__globals__.get("__package__")
     return (
         *name,
         function.__code__,
@@ -158,48 +157,92 @@ def _describe_function(function: FunctionType) -> tuple[Any, ...]:
         function.__kwdefaults__,
         function.__closure__,
         vars(function),
-        sorted(_globals_read(function, names).items()),
-        [_imported(n, names, package) for n in sorted(names - {*function.__globals__})],
+        sorted(_globals_of(function).items()),
     )
 
 
-def _globals_read(function: FunctionType, names: set[str]) -> dict[str, Any]:
-    own = function.__globals__
+def _globals_of(function: FunctionType) -> dict[str, Any]:
+    """Return the globals that a function uses, and the user's modules it imports."""
+    scope, names = function.__globals__, function.__code__.co_names
     # Under no importable name, cloudpickle gives the globals that the code uses.
-    scope = dict.fromkeys(_DYNAMIC_LOOKUPS) | own
-    nameless = FunctionType(function.__code__, scope, "", None, function.__closure__)
+    with_lookups = dict.fromkeys(_DYNAMIC_LOOKUPS) | scope
+    nameless = FunctionType(
+        function.__code__, with_lookups, "", None, function.__closure__
+    )
     nameless.__qualname__ = "<nameless>"
     _, _, (_, slots), *_ = cloudpickle.Pickler(io.BytesIO()).reducer_override(nameless)
-    used = dict(slots["__globals__"])
-    if _DYNAMIC_LOOKUPS.intersection(used):
-        return {name: own[name] for name in own if not name.startswith("__")}
-    if names & _READ_TEXT:
-        constants = (c for code in _code_in(function.__code__) for c in code.co_consts)
-        values = *constants, *used.values(), *(function.__defaults__ or ())
-        text = " ".join(value for value in values if isinstance(value, str))
-        used |= {name: own[name] for name in re.findall(r"\w+", text) if name in own}
-    return used
-
-
-def _code_in(code: CodeType) -> list[CodeType]:
-    nested = (c for c in code.co_consts if isinstance(c, CodeType))
-    return [code, *(inner for c in nested for inner in _code_in(c))]
-
-
-def _imported(name: str, names: set[str], package: str | None) -> list[Any]:
-    """Return the user's modules of this name, which a function's body may import."""
-    found: list[Any] = []
-    for full in [name, f"{package}.{name}"] if package else [name]:
-        if (module := sys.modules.get(full)) is None:
-            found.append(source_of(full, names))
-        elif not release_of(full):
-            found.append(module)
-            if hasattr(module, "__path__"):
-                unloaded = sorted(names - set(vars(module)))
-                found += [source_of(f"{full}.{sub}", names) for sub in unloaded]
-    return [item for item in found if item is not None]
+    used = slots["__globals__"]
+    if _DYNAMIC_LOOKUPS.intersection([*used, *names]):
+        used = {name: scope[name] for name in scope if not name.startswith("__")}
+    loaded = {name: sys.modules[name] for name in names if name in sys.modules}
+    return {n: module for n, module in loaded.items() if not release_of(n)} | dict(used)
 
 
 def _release_of_function(function: FunctionType) -> str | None:
     # Not its `__module__`, which a decorator copies from the function that it wraps.
     return release_of(function.__globals__.get("__name__") or "")
+
+
+def hash_files(files: Collection[Path]) -> str:
+    return sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
+
+
+def release_of(module_name: str) -> str | None:
+    """Return the version of an installed library, and None for the user's own code."""
+    package = module_name.partition(".")[0]
+    if package == "__main__":  # its file is a launcher's, as in a notebook
+        return None
+    module = sys.modules.get(package)
+    file = getattr(module, "__file__", None) or ""
+    if package == _PACKAGE or (package in sys.stdlib_module_names and _is_stdlib(file)):
+        return package
+    return _installed_release(file, str(getattr(module, "__version__", "")))
+
+
+def _is_users(file: str) -> bool:
+    return not (_is_installed(file) or _is_stdlib(file))
+
+
+def _is_stdlib(file: str) -> bool:
+    return not file or file.startswith(sys.base_prefix)
+
+
+def _is_installed(file: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+
+
+@cache
+def _installed_release(file: str, version: str) -> str | None:
+    # A package of the user's own may be installed anew under the same version.
+    return f"{version} {Path(file).stat().st_mtime_ns}" if _is_installed(file) else None
+
+
+def _users_files() -> set[Path]:
+    """Return the source files of the user's that an import could reach.
+
+    The running script is left out, so that an edit to its grid keeps what is stored.
+    Its functions and classes count by value.
+    """
+    loaded = (
+        getattr(m, "__dict__", {}).get("__path__") for m in list(sys.modules.values())
+    )
+    packages = (folder for path in loaded if isinstance(path, list) for folder in path)
+    folders = {Path(folder).resolve() for folder in (*sys.path, *packages)}
+    ours = Path(__file__).resolve().parents[1]
+    files = {
+        file
+        for folder in folders
+        if _is_users(str(folder)) and not folder.is_relative_to(ours)
+        for file in _sources_in(folder, is_root=True)
+    }
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    return files - {Path(script).resolve()} if script else files
+
+
+def _sources_in(folder: Path, *, is_root: bool = False) -> Iterator[Path]:
+    """Yield a folder's modules and packages. A subfolder with none is data."""
+    modules = [file for file in folder.glob("*.py") if file.is_file()]
+    yield from modules
+    for inner in folder.glob("*/") if modules or is_root else ():
+        if inner.name.isidentifier() and not inner.is_symlink():
+            yield from _sources_in(inner)

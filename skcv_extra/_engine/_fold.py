@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self, TypeVar
 
+import cloudpickle
+
 from .._data import Notes
+from .._estimators import bind_loops
 from .._shortcuts import Parameter, Training
-from .._sklearn_compat import Column, Estimator, Table
-from ._binding import bind_loops
+from .._sklearn_compat import Column, Estimator, Params, Table
+from .._tables import copy_arrays
 from ._steps import Step
 from ._work import Outcome, Settings, Target
 
@@ -27,6 +30,7 @@ class Stage:
     # By the place of each split that has not failed: its test rows, then its training
     # rows if they are scored. `transform` need not give those as `fit_transform` did.
     queries: Mapping[int, Sequence[Table]]
+    fit_params: Params
     notes: Notes
     fitted: tuple[Estimator, ...] = ()
     route: tuple[str, ...] = ()
@@ -37,6 +41,8 @@ class Stage:
     shared: bool = False
     # They are in a branch, whose outputs are kept until all have been stacked.
     in_branch: bool = False
+    # There: the copies that the latest step was given, and their checksum before it.
+    lent: tuple[Any, int] | None = None
     # A sampler drew the training rows, so that their groups and times are not known.
     resampled: bool = False
 
@@ -56,12 +62,30 @@ class Stage:
         notes.add(self.notes)
         return notes
 
-    def given_to(self, step: Step) -> Self:
-        """Return rows that the step is free to write to, if it might."""
-        if not ((self.shared or self.in_branch) and step.may_write):
+    def writable(self) -> Self:
+        """Return rows and fit parameters that a step is free to write to."""
+        if not (self.shared or self.in_branch):
             return self
-        own = self.with_tables(map(deepcopy, self.tables))
-        return replace(own, y_train=deepcopy(self.y_train), shared=False)
+        tables, y = [deepcopy(X) for X in self.tables], deepcopy(self.y_train)
+        params = copy_arrays(self.fit_params)
+        lent = None
+        if self.in_branch:
+            arrays = [value for value in params.values() if hasattr(value, "shape")]
+            lent = (given := (tables, y, arrays)), _checksum(given)
+        stage = self.with_tables(tables)
+        return replace(stage, y_train=y, fit_params=params, shared=False, lent=lent)
+
+    @property
+    def was_written_to(self) -> bool:
+        """Whether a step in a branch has changed its input.
+
+        In the real wrapper, the other branches might have seen that change.
+        """
+        return self.lent is not None and _checksum(self.lent[0]) != self.lent[1]
+
+
+def _checksum(data: Any) -> int:
+    return hash(cloudpickle.dumps(data))
 
 
 @dataclass(frozen=True)
@@ -102,7 +126,7 @@ class Fold:
 
     def training(self, step: Step, stage: Stage) -> Training | str:
         """Return what a path is to fit a step on, or the reason why it cannot."""
-        weights = step.weights(self.rows)
+        weights = step.weights(stage.fit_params)
         if stage.resampled and weights is not None:
             return "sample_weight does not follow the rows that a sampler draws"
         return Training(stage.X_train, stage.y_train, weights, self.memo)

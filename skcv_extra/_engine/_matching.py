@@ -1,6 +1,7 @@
 """Which shortcut, if any, serves which candidates."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -20,10 +21,9 @@ from .._shortcuts import (
     Yields,
     names_in,
 )
-from .._sklearn_compat import validate_parameters
+from .._sklearn_compat import Params, validate_parameters
 from ._candidates import Candidate
-from ._declined import unserved
-from ._steps import Step, group_by
+from ._steps import Step, group_by, token
 from ._work import Settings
 
 _Kind = TypeVar("_Kind", bound=Shortcut)
@@ -78,8 +78,12 @@ def held_out_task(
     rows = splits.rows
     *prefix, last = (step for step in candidates[0].steps if not step.is_passthrough)
     return HeldOutTask(
-        prefix=[WeightedStep(step.build(), step.weights(rows)) for step in prefix],
-        final=WeightedStep(last.build(without=family.parameter), last.weights(rows)),
+        prefix=[
+            WeightedStep(step.build(), step.weights(rows.fit_params)) for step in prefix
+        ],
+        final=WeightedStep(
+            last.build(without=family.parameter), last.weights(rows.fit_params)
+        ),
         values=[c.steps[-1].value(family.parameter) for c in candidates],
         rows=rows,
         splits=splits,
@@ -173,7 +177,7 @@ class Matcher:
                         self.declined[shortcut.name] = NEEDS_CONVERGED
 
     def _is_asked_for(self, shortcut: Shortcut) -> bool:
-        return not shortcut.converged or self.settings.shortcuts == "converged"
+        return not shortcut.converged or self.settings.takes_converged
 
     def _of_kind(self, kind: Any) -> list[Any]:
         allowed = SHORTCUTS if self.settings.shortcuts else ()
@@ -237,3 +241,21 @@ def _families(
         }
         for members in group_by(keys, keys.get):
             yield shortcut, parameter, members
+
+
+def unserved(
+    settings: Sequence[Params], has_path: Mapping[str, bool]
+) -> dict[str, str]:
+    """Return a reason for each varied parameter that no path has answered for."""
+    values = defaultdict[str, set[Hashable]](set)
+    for params in settings:
+        for name, value in params.items():
+            if not has_path.get(name) and len(values[name]) < 2:
+                values[name].add(token({name: value}))
+    return {
+        name: "too few of its values can share a fit"
+        if name in has_path
+        else "no shortcut serves it, so each value is fitted"
+        for name in values
+        if len(values[name]) > 1
+    }

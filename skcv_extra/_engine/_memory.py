@@ -3,6 +3,7 @@
 import os
 import pickle
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -14,7 +15,8 @@ import cloudpickle
 import numpy as np
 from joblib import Memory as JoblibMemory
 
-from .._data import Positions, Splits
+from .._data import Splits
+from .._tables import Positions
 from ._work import Outcome, Target
 
 Location: TypeAlias = str | os.PathLike[str] | JoblibMemory | None
@@ -60,8 +62,6 @@ class Folder:
             partial.write_bytes(content)
             partial.replace(folder / f"{sha256(content).hexdigest()}.pkl")
         except Exception as error:
-            with suppress(OSError):
-                partial.unlink()
             reason = getattr(error, "strerror", None) or error
             message = (
                 f"Results could not be stored in {self.path.parent} ({reason}). The "
@@ -69,6 +69,9 @@ class Folder:
                 "give memory a folder that can be written to."
             )
             outcome.notes.warn("memory", message, UserWarning)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
 
 
 class Memory:
@@ -76,18 +79,32 @@ class Memory:
 
     def __init__(self, folder: Folder | None) -> None:
         self.folder = folder
-        self._outcomes: dict[str, list[Outcome]] = {}
+        self._outcomes: dict[str, dict[Hashable, list[Outcome]]] = {}
 
-    def recall(self, address: str) -> list[Outcome]:
+    def recall(self, address: str, keys: Iterable[Hashable]) -> list[Outcome]:
+        """Return the outcomes at an address that concern any of these candidates."""
+        if not (by_key := self._at(address)):
+            return []
+        found = {id(o): o for key in keys for o in by_key.get(key, ())}
+        return list(found.values())
+
+    def add(self, address: str, outcome: Outcome) -> None:
+        by_key = self._at(address)
+        for key in outcome.candidates:
+            by_key.setdefault(key, []).append(outcome)
+
+    def _at(self, address: str) -> dict[Hashable, list[Outcome]]:
         if address not in self._outcomes:
-            self._outcomes[address] = self.folder.load(address) if self.folder else []
+            self._outcomes[address] = {}
+            for outcome in self.folder.load(address) if self.folder else ():
+                self.add(address, outcome)
         return self._outcomes[address]
 
 
 class Addresses:
     """The addresses of a target's splits, in terms of the rows of the whole X."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, context: str) -> None:
         self.splits = target.splits
         # A subset that lacks a class pads the probabilities to fewer columns.
         reads_classes = any(metric.reads_classes for metric in target.metrics)
@@ -97,6 +114,7 @@ class Addresses:
                 [(metric.pooled, metric.needs_model) for metric in target.metrics],
                 target.keeps_predictions,
                 labels and labels[0].tolist(),
+                context,
             )
         )
         self._known: dict[int, tuple[str, str]] = {}

@@ -29,7 +29,7 @@ def along_path(
     """Yield what the path is sure of. `members` has the candidates of each value."""
     path, steps = family.shortcut, [member[0].steps[-1] for member in members]
     assert isinstance(path, ModelPath)
-    stage = replace(stage, shared=True).given_to(steps[0])  # refits may follow
+    stage = replace(stage, shared=True).writable()  # refits may follow
     stage = replace(stage, route=(*stage.route, path.name), notes=stage.new_notes())
     model = fold.build(steps[0], stage, without=family.parameter)
     values = [step.value(family.parameter) for step in steps]

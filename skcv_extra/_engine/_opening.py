@@ -13,9 +13,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
 from .._data import Rows
+from .._estimators import is_plain_pipeline
 from .._shortcuts import Known, why_set_unknown
 from .._sklearn_compat import Estimator, Params, has_callbacks, params_by_step
-from ._branches import branches_of, copies_columns, with_branches
+from ._branches import branches_of, with_branches
 from ._steps import Arguments, Step, is_sampler, token
 from ._targets import with_relay
 
@@ -172,7 +173,7 @@ class Opener:
         arguments = _routed(with_branches(wrapper, parts), "fit_transform", step)
         if arguments is None:
             return None
-        branches = {
+        return {
             name: self._step(
                 f"{step.prefix}{name}__",
                 template,
@@ -181,18 +182,12 @@ class Opener:
             )
             for name, template in parts.items()
         }
-        # A branch that writes to the wrapper's own X changes what later ones see.
-        may_interfere = (
-            not copies_columns(wrapper, name) and any(s.may_write for s in branch.steps)
-            for name, branch in branches.items()
-        )
-        return None if any(may_interfere) else branches
 
 
 def why_shut(pipeline: Estimator, rows: Rows) -> str | None:
     """Return the reason if this `Pipeline` has to be fitted whole."""
     kind = type(pipeline)
-    if kind is not Pipeline and not _is_imbalanced_learns(pipeline):
+    if not is_plain_pipeline(pipeline):
         return (
             f"{kind.__module__}.{kind.__name__} is a subclass of Pipeline and may fit "
             "in its own way, so it is refitted whole"
@@ -212,11 +207,6 @@ def _is_default(pipeline: Estimator) -> bool:
     return bool(pipeline.transform_input == type(pipeline)([]).transform_input)
 
 
-def _is_imbalanced_learns(pipeline: Estimator) -> bool:
-    kind = type(pipeline)
-    return (kind.__module__, kind.__name__) == ("imblearn.pipeline", "Pipeline")
-
-
 def _is_transformer(estimator: Estimator) -> bool:
     return hasattr(estimator, "fit") and hasattr(estimator, "transform")
 
@@ -224,7 +214,7 @@ def _is_transformer(estimator: Estimator) -> bool:
 def _may_precede_model(estimator: Estimator, pipeline: Estimator) -> bool:
     if estimator is None or estimator == "passthrough":
         return True
-    if not _is_imbalanced_learns(pipeline):
+    if type(pipeline) is Pipeline:
         return _is_transformer(estimator)
     if hasattr(estimator, "fit_resample"):
         return is_sampler(estimator) and not hasattr(estimator, "fit_transform")

@@ -1,10 +1,16 @@
 """From a fitted model to its predictions and scores on a split."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from time import perf_counter
 from typing import Any
 
-from .._data import Notes, Positions, Predictions
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC, NuSVC
+
+from .._data import Notes, Predictions
 from .._metrics import (
     NoResponseError,
     ScoreTables,
@@ -13,8 +19,8 @@ from .._metrics import (
     score_split,
 )
 from .._sklearn_compat import Estimator, Table
+from .._tables import Positions
 from ._candidates import Candidate
-from ._responses import responses_of
 from ._targets import as_scored
 from ._work import Outcome, Settings, Target
 
@@ -59,13 +65,10 @@ def score_fitted(
     needs_model = any(metric.needs_model for metric in target.metrics)
     is_wanted = needs_model or settings.keep_models
     whole = candidate.whole.assemble(iter(fitted)) if is_wanted else None
-    # A step with copy=False writes to the rows each time that it predicts.
-    copy_X = len(methods) + needs_model > 1 and candidate.steps[-1].may_write
-    share = bool(settings.shortcuts)
     sides: list[ScoreTables] = []
     predictions = []
     for rows, X in zip(scored_rows(target, split, settings), queries, strict=True):
-        responses = responses_of(model, methods, X, copy_X=copy_X, share=share)
+        responses = responses_of(model, methods, X, keeps_X=needs_model)
         responses = {m: _one_a_row(m, r, len(rows)) for m, r in responses.items()}
         predictions.append(Predictions.of(model, responses))
         scores = score_split(
@@ -84,3 +87,56 @@ def score_fitted(
         model=whole if settings.keep_models else None,
         score_time=perf_counter() - started,
     )
+
+
+def responses_of(
+    model: Estimator, methods: Sequence[str], X: Table, *, keeps_X: bool = False
+) -> dict[str, Any]:
+    """Return what each method gives for X, or the error that it raises.
+
+    A model may write to X as it predicts. So each call gets a copy, but for the last
+    one, unless X is to be kept.
+    """
+    source = _source_of_labels(model) if "predict" in methods else None
+    called = [m for m in methods if m != "predict" or source not in methods]
+    responses = {
+        method: _response(
+            model, method, deepcopy(X) if keeps_X or method != called[-1] else X
+        )
+        for method in called
+    }
+    if source is not None and source in responses:
+        responses["predict"] = _labels_from(responses[source], model)
+    return {method: responses[method] for method in methods}
+
+
+def _source_of_labels(model: Estimator) -> str | None:
+    """Name the response from which a slow classifier's labels follow, ties included."""
+    kind = type(model)
+    if kind in (NuSVC, SVC):
+        is_plain = len(model.classes_) == 2 and not model.break_ties
+        return "decision_function" if is_plain else None
+    counts_votes = kind in (ExtraTreesClassifier, RandomForestClassifier) or (
+        kind is KNeighborsClassifier and model.weights == "uniform"
+    )
+    has_one_output = counts_votes and isinstance(model.classes_, np.ndarray)
+    return "predict_proba" if has_one_output else None
+
+
+def _labels_from(response: Any, model: Estimator) -> Any:
+    if isinstance(response, Exception):
+        return response
+    is_binary = response.ndim == 1
+    return model.classes_[
+        (response >= 0).astype(int) if is_binary else response.argmax(axis=1)
+    ]
+
+
+def _response(model: Estimator, method: str, X: Table) -> Any:
+    try:
+        response = getattr(model, method)(X)
+    except Exception as error:  # it concerns only the scorers that use this method
+        return error
+    is_flat = isinstance(response, list) and all(map(np.isscalar, response))
+    is_array = is_flat or hasattr(response, "__array__")
+    return np.asarray(response) if is_array else response

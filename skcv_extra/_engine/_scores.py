@@ -1,25 +1,30 @@
 """The scores of candidates on splits, filled in as outcomes arrive in any order."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import FitFailedWarning
 
-from .._data import Notes, Positions, Predictions
-from .._metrics import Metric, ScoreTables
-from .._sklearn_compat import Estimator
+from .._data import Error, Notes, Predictions, Splits
+from .._estimators import MAX_NUMBERS
+from .._metrics import Metric, ScoreTables, list_splits
+from .._shortcuts import SHORTCUTS, ModelPath
+from .._sklearn_compat import Estimator, Params
+from .._statistics import Estimate, Flags, averages_splits, estimate_means, estimate_one
+from .._tables import Positions
 from .._warnings import ScoreWarning, warn
-from ._candidate_list import MAX_NUMBERS
 from ._candidates import Candidate
-from ._work import Outcome, Settings, Target
+from ._job import Job
+from ._memory import Addresses
+from ._tasks import by_cost
+from ._work import Outcome, Target
 
 # More distinct tracebacks than this are not read by anyone.
 _ERRORS_SHOWN = 5
-_SPLITS_LISTED = 8
 
 
 class NoScoreError(ValueError, TypeError):
@@ -30,43 +35,63 @@ class TooLargeError(ValueError):
     """The job is past a limit, whoever runs it."""
 
 
-def list_splits(splits: Positions, n_splits: int) -> str:
-    """Name some of the splits in a message."""
-    numbers = ", ".join(map(str, splits[:_SPLITS_LISTED]))
-    more = ", ..." if len(splits) > _SPLITS_LISTED else ""
-    return f"{len(splits):,} of the {n_splits:,} splits (fold {numbers}{more})"
-
-
 class Scores:
-    """Scores by metric name and [candidate, split], and what else the fits gave."""
+    """Scores by metric name and [candidate, split], and what else the fits gave.
+
+    A search reads them. Only the evaluator writes them, through `record`.
+    """
 
     def __init__(
-        self, candidates: Sequence[Candidate], target: Target, settings: Settings
+        self, job: Job, candidates: Sequence[Candidate], target: Target
     ) -> None:
-        self.candidates, self.target, self.settings = candidates, target, settings
-        self.splits, self.rows = target.splits, target.splits.rows
-        self.shape = len(candidates), len(self.splits)
         _check_size(len(candidates), target)
-        # The cells that the evaluator is to fill, and those that it has filled.
-        self.wanted = np.zeros(self.shape, dtype=bool)
+        self.job, self.candidates, self.target = job, candidates, target
+        self.splits, self.rows = target.splits, target.splits.rows
+        self.settings, self.shape = job.settings, (len(candidates), len(self.splits))
+        self.addresses = Addresses(target, job.context_of(candidates))
         self.done = np.zeros(self.shape, dtype=bool)
-        # The candidates whose other cells may still be wanted later.
-        self.running = np.ones(len(candidates), dtype=bool)
         # The candidates that a held-out shortcut has been asked about.
         self.tried = np.zeros(len(candidates), dtype=bool)
+        # The candidates of which a fit has failed, whatever `error_score` they got.
+        self.fit_failed = np.zeros(len(candidates), dtype=bool)
         self.test: ScoreTables = {}
         self.train: ScoreTables = {}
         self.models: dict[int, Estimator] = {}
-        self.notes = Notes(settings.error_score)
+        self.notes = Notes(job.settings.error_score)
+        # Why held-out shortcuts left these rows to other routes.
+        self.passed_on: dict[str, str] = {}
         # The splits on which a fit failed, and those on which scoring did.
         self._failed = np.zeros((2, len(self.splits)), dtype=bool)
         self._place = {candidate.key: i for i, candidate in enumerate(candidates)}
         # Sums of fit and score times, and of their squares: no array by split.
         self._seconds = np.zeros((len(candidates), 4))
-        self._routes: dict[tuple[str, ...], NDArray[np.bool_]] = {}
+        self._routes: dict[tuple[str, ...], Flags] = {}
         self._predicted: list[list[tuple[Outcome, int, int | None]]] = [
             [] for _ in candidates
         ]
+
+    @classmethod
+    def empty(cls, job: Job, candidates: Sequence[Params], splits: Splits) -> Self:
+        """Return a table to ask `evaluate` for, or refuse what is bound to fail."""
+        listed = job.candidates.of(candidates)
+        return cls(job, listed, job.target_for(listed, splits))
+
+    @property
+    def finished(self) -> Flags:
+        """The candidates that have been evaluated on every split."""
+        return np.asarray(self.done.all(axis=1))
+
+    @property
+    def declined(self) -> dict[str, str]:
+        """The reasons that explain a slow search, or that the user can act on."""
+        reasons = self.job.candidates.declined | self.notes.declined
+        paths = {s.name for s in SHORTCUTS if isinstance(s, ModelPath)} - set(reasons)
+        # On a few folds, a path is about as quick as a held-out shortcut.
+        if not self.splits.one_row_tests and all(
+            paths.intersection(route) for route in self._shortcuts_taken()
+        ):
+            return reasons
+        return self.passed_on | reasons
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -81,37 +106,39 @@ class Scores:
         """The names of the metrics that are pooled, whether or not the user asked."""
         return [name for name, metric in self.metrics.items() if metric.pooled]
 
+    def bundles(self) -> list[list[int]]:
+        """Group the places of the candidates that cost no more together than alone."""
+        fits = by_cost(self.candidates, self.job.paths([self.target])[0])
+        return [[self._place[candidate.key] for candidate in fit] for fit in fits]
+
     def place_of(self, key: Hashable) -> int:
         return self._place.get(key, -1)
 
-    def may_want(self, key: Hashable, split: int) -> bool:
-        place = self.place_of(key)
-        return bool(place >= 0 and self.running[place] and not self.done[place, split])
+    def record(self, outcome: Outcome, split: int | None, asked: Flags) -> int:
+        """Enter what is new in an outcome for the `asked` candidates.
 
-    def record(self, outcome: Outcome, split: int | None = None) -> int:
-        """Enter what is new and wanted in an outcome. Return the number of cells."""
+        `split` is None for an outcome on all splits. Returns the number of new cells.
+        """
         places = np.array([self._place.get(key, -1) for key in outcome.candidates])
-        is_new = places >= 0
+        is_new = (places >= 0) & asked[places]
         if split is not None:
-            is_new &= self.wanted[places, split] & ~self.done[places, split]
+            is_new &= ~self.done[places, split]
         if not is_new.any():
             return 0
         if not is_new.all():
             outcome, places = outcome.take(np.flatnonzero(is_new)), places[is_new]
         counts: Any = np.ones(len(places), dtype=np.intp)
-        if outcome.sure is None:
-            self.done[places, split] = True
-        else:
+        if outcome.sure is not None:
             sure = outcome.sure & ~self.done[places]
-            outcome, counts = (
-                replace(outcome, sure=sure),
-                np.count_nonzero(sure, axis=1),
-            )
-            self.done[places] |= sure
-            self.tried[places] = True
+            counts = np.count_nonzero(sure, axis=1)
+            self.passed_on = outcome.notes.declined | self.passed_on
+            notes = replace(outcome.notes, declined={})
+            outcome = replace(outcome, sure=sure, notes=notes)
+
         self.notes.add(outcome.notes, len(places))
         if outcome.notes.failed:
             self._note_failures(outcome, split)
+            self.fit_failed[places] |= bool(outcome.notes.fit_errors)
         self._store(self.test, outcome.test, places, outcome, split)
         self._store(self.train, outcome.train, places, outcome, split)
         fit, score = outcome.fit_time, outcome.score_time
@@ -124,6 +151,12 @@ class Scores:
                 self._predicted[place].append((outcome, i, split))
         if outcome.model is not None and split is not None:
             self.models[split] = outcome.model
+        # Last, so that an interrupt leaves no cell marked as done without its score.
+        if outcome.sure is None:
+            self.done[places, split] = True
+        else:
+            self.done[places] |= outcome.sure
+            self.tried[places] = True
         return int(counts.sum())
 
     def _note_failures(self, outcome: Outcome, split: int | None) -> None:
@@ -145,14 +178,14 @@ class Scores:
     ) -> None:
         for name, values in scores.items():
             if name not in tables:
-                tables[name] = self.blank()
+                tables[name] = self._all_failed()
             table = tables[name]
             if outcome.sure is None:
                 table[places, split] = values[:, 0]
             else:
                 table[places] = np.where(outcome.sure, values, table[places])
 
-    def blank(self) -> NDArray[np.float64]:
+    def _all_failed(self) -> NDArray[np.float64]:
         """Return a table as if every fit had failed."""
         fill = self.settings.error_score
         return np.full(self.shape, np.nan if fill == "raise" else fill, dtype=float)
@@ -160,16 +193,55 @@ class Scores:
     def table(self, name: str, *, train: bool = False) -> NDArray[np.float64]:
         """Return a metric's scores, with NaN in the cells that were not evaluated."""
         table = (self.train if train else self.test).get(name)
-        table = self.blank() if table is None else table
+        table = self._all_failed() if table is None else table
         return table if self.done.all() else np.where(self.done, table, np.nan)
+
+    def estimates(self, name: str) -> Iterator[Estimate]:
+        """Yield the candidates in order, each on the splits that it has done.
+
+        They come all at once, unless they are jackknifed or differ in those splits.
+        """
+        metric, table = self.metrics[name], self.table(name)
+        averages = averages_splits(metric, self.splits)
+        if averages and self.done.all():
+            yield estimate_means(table, metric, self.splits)
+            return
+        for place, is_done in enumerate(self.done):
+            predictions = None if averages else self.predictions(place)
+            yield estimate_one(
+                table[place], is_done, predictions, metric, self.splits, self.notes
+            )
+
+    def on_splits(self, splits: Positions) -> "Scores":
+        """Return the table of some splits, which every candidate has done."""
+        target = replace(self.target, splits=self.splits.take(splits))
+        part = Scores(self.job, self.candidates, target)
+        every = np.ones(len(self.candidates), dtype=bool)
+        for place, candidate in enumerate(self.candidates):
+            outcome = Outcome(
+                [candidate.key],
+                Notes(),
+                test={
+                    name: table[place, splits][None]
+                    for name, table in self.test.items()
+                },
+                sure=np.ones((1, len(splits)), dtype=bool),
+                predictions=self.predictions(place, splits),
+            )
+            part.record(outcome, None, every)
+        return part
 
     def routes(self) -> list[str]:
         """Name the shortcuts that gave each candidate any of its predictions."""
+        routes = ["+".join(taken) or "refit" for taken in self._shortcuts_taken()]
+        return np.where(self.done.any(axis=1), routes, "none").tolist()
+
+    def _shortcuts_taken(self) -> list[dict[str, None]]:
         names: list[dict[str, None]] = [{} for _ in self.candidates]
         for route in sorted(self._routes, key=lambda route: (-len(route), route)):
             for candidate in np.flatnonzero(self._routes[route]):
                 names[candidate].update(dict.fromkeys(route))
-        return ["+".join(taken) or "refit" for taken in names]
+        return names
 
     def times(self) -> dict[str, NDArray[np.float64]]:
         """Return the time columns of `cv_results_`."""
@@ -181,7 +253,20 @@ class Scores:
             columns[f"std_{name}_time"] = np.sqrt(np.maximum(square - mean**2, 0))
         return columns
 
-    def predictions(self, candidate: int) -> Predictions | None:
+    def predictions(
+        self, candidate: int, splits: Positions | None = None
+    ) -> Predictions | None:
+        """Return a candidate's predictions on `splits`, or on all that it has done."""
+        predictions, done = (
+            self._joined(candidate),
+            np.flatnonzero(self.done[candidate]),
+        )
+        if predictions is None or splits is None or len(splits) == len(done):
+            return predictions
+        split_of_row = np.repeat(done, self.splits.test_sizes[done])
+        return predictions.take(rows=np.isin(split_of_row, splits))
+
+    def _joined(self, candidate: int) -> Predictions | None:
         """Return a candidate's predictions for the test rows of the splits it has done.
 
         None if a fit failed. Probabilities have a column for every class in y, whatever
@@ -192,6 +277,8 @@ class Scores:
             assert outcome.predictions is not None
             piece = outcome.predictions.take(slice(i, i + 1)).dense()
             if split is not None:
+                if not self.done[candidate, split]:  # an interrupt came between
+                    continue
                 places.append(np.arange(*splits.test_bounds[split:][:2]))
             elif outcome.sure is not None and outcome.sure[i].all():
                 return piece
@@ -226,18 +313,12 @@ class Scores:
     def first_error(self) -> str | None:
         """Return the message of the commonest failure."""
         errors = _commonest(self.notes.fit_errors + self.notes.score_errors)
-        if not errors:
-            return None
-        lines = errors[0][0].splitlines()
-        last_frame = max(i for i, line in enumerate(lines) if line.startswith("  File"))
-        return next(line for line in lines[last_frame:] if not line.startswith(" "))
+        return errors[0][0].headline if errors else None
 
     def warn(self) -> None:
         """Give the workers' warnings, each once, in this process."""
-        notes, outcome = (
-            self.notes,
-            f"Their scores are set to {self.notes.error_score}.",
-        )
+        notes = self.notes
+        outcome = f"Their scores are set to {notes.error_score}."
         fits, scorings = (
             list_splits(np.flatnonzero(failed), len(failed))
             if failed.any()
@@ -295,9 +376,9 @@ def _check_size(n_candidates: int, target: Target) -> None:
         )
 
 
-def _commonest(errors: Counter[str]) -> list[tuple[str, int]]:
+def _commonest(errors: Counter[Error]) -> list[tuple[Error, int]]:
     return sorted(errors.items(), key=lambda item: (-item[1], item[0]))[:_ERRORS_SHOWN]
 
 
-def _listing(errors: Counter[str]) -> str:
-    return "".join(f"\n{count} with:\n{error}" for error, count in _commonest(errors))
+def _listing(errors: Counter[Error]) -> str:
+    return "".join(f"\n{n} with:\n{error.traceback}" for error, n in _commonest(errors))

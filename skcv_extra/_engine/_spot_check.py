@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import clone
 
 from .._data import Predictions
+from .._estimators import parts
 from .._shortcuts import SHORTCUTS, known_parameters
 from .._sklearn_compat import Estimator, Params
-from .._wrappers import parts
 from ._candidates import Candidate, distinct_models
 from ._opening import KNOWN_WRAPPERS
 from ._scores import Scores

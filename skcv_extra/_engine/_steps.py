@@ -9,14 +9,12 @@ from functools import cached_property
 from numbers import Number
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 
-from .._data import Rows
+from .._estimators import inner_loops
 from .._shortcuts import Parameter, names_in
 from .._sklearn_compat import Estimator, Params, needs_no_more_checks
-from ._inner_loops import inner_loops
 from ._targets import around, transforms_target
 
 
@@ -91,20 +89,6 @@ class Step:
     def has_loops(self) -> bool:
         return not self.is_passthrough and any(inner_loops(self.outline))
 
-    @cached_property
-    def may_write(self) -> bool:
-        """Tell if the step might change its input.
-
-        scikit-learn's own do so only when told not to copy, as its checks ensure.
-        """
-        if self.is_passthrough:
-            return False
-        params = {**self.outline.get_params(), **self.settings}
-        return any(map(_is_foreign_code, (self.outline, *params.values()))) or any(
-            name.rpartition("__")[2].startswith("copy") and not value
-            for name, value in params.items()
-        )
-
     def fitting(self) -> AbstractContextManager[None]:
         """Return the context of a fit, which checks no parameter a second time."""
         return config_context(skip_parameter_validation=self._is_checked or None)
@@ -131,13 +115,15 @@ class Step:
         """What was built before, where a shallow copy is as good as a slower clone."""
         return {}
 
-    def params(self, method: str, rows: Rows) -> dict[str, Any]:
-        """Return the fit parameters, for all of `rows`, that a method is to get."""
+    def params(self, method: str, fit_params: Params) -> dict[str, Any]:
+        """Return those of the whole's fit parameters that a method is to get."""
         arguments = self.arguments.get(method, {})
-        return {argument: rows.fit_params[name] for argument, name in arguments.items()}
+        return {argument: fit_params[name] for argument, name in arguments.items()}
 
-    def weights(self, rows: Rows) -> Any:
-        params = self.params("fit", rows) or self.params("fit_transform", rows)
+    def weights(self, fit_params: Params) -> Any:
+        params = self.params("fit", fit_params) or self.params(
+            "fit_transform", fit_params
+        )
         return params.get("sample_weight")
 
     def value(self, parameter: Parameter) -> Any:
@@ -185,12 +171,3 @@ def _is_plain(estimator: Estimator) -> bool:
     return type(estimator).__module__.startswith("sklearn.") and all(
         isinstance(value, _PLAIN) for value in vars(estimator).values()
     )
-
-
-def _is_foreign_code(value: Any) -> bool:
-    is_dtype = isinstance(value, type) and issubclass(value, np.generic | int | float)
-    if is_dtype or isinstance(value, np.ufunc):
-        return False
-    module = getattr(value, "__module__", None) or ""
-    is_code = callable(value) or hasattr(value, "fit")
-    return is_code and not module.startswith("sklearn.")

@@ -1,11 +1,27 @@
-"""Cut the work that is left into tasks that keep all workers busy."""
+"""The kinds of task, how a worker does each, and how work is cut into them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from uuid import UUID
 
-from .._shortcuts import Path
+import numpy as np
+
+from .._data import Notes, Rows
+from .._estimators import fit_model
+from .._metrics import request_for, score_predictions
+from .._shortcuts import HeldOutShortcut, Path
+from .._tables import Positions
 from ._candidates import Candidate
-from ._matching import Family, by_family
+from ._matching import Family, attempt, by_family, held_out_task
+from ._memory import Folder
+from ._one_training_set import TrainingSet
 from ._steps import Step, by_step
+from ._work import Memo, Outcome, Settings, Target
+
+# Each outcome comes with the address that it is remembered at.
+Addressed = Iterator[tuple[str, Outcome]]
+
 
 # Tasks shrink as the work runs out, so that the workers finish together: each takes
 # half of one worker's share of what is left, down to this part of its whole share.
@@ -13,6 +29,119 @@ _SMALLEST_PART = 32
 # Each task fits its shared steps again, so it should have a few candidates behind
 # them, unless that would leave workers idle.
 _MIN_BEHIND_SHARED_STEPS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """All that tasks have in common, sent to a worker as one object."""
+
+    rows: Rows
+    candidates: Mapping[Hashable, Candidate]
+    families: Mapping[Step, Family]
+    # By their `id` in the caller's process, which is what tasks know them by.
+    targets: dict[int, Target]
+    settings: Settings
+    folder: Folder | None
+    memo: Memo
+
+
+@dataclass(frozen=True)
+class AllSplitsTask:
+    """Ask a held-out shortcut about some candidates, on all splits of a target."""
+
+    keys: Sequence[Hashable]
+    family: Family
+    target: int
+    address: str
+
+    def run(self, shared: Shared) -> Addressed:
+        candidates = [shared.candidates[key] for key in self.keys]
+        for outcome in evaluate_all_splits(
+            self.family, candidates, shared.targets[self.target], shared.settings
+        ):
+            yield self.address, outcome
+
+
+@dataclass(frozen=True)
+class TrainingSetTask:
+    """Fit some candidates on one training set, and score each split that has it."""
+
+    keys: Sequence[Hashable]
+    # The target and the number of each split, by its address.
+    tests: Mapping[str, tuple[int, int]]
+
+    def run(self, shared: Shared) -> Addressed:
+        addresses = list(self.tests)
+        tests = [(shared.targets[t], split) for t, split in self.tests.values()]
+        training = TrainingSet(tests, shared.families, shared.settings, shared.memo)
+        for test, outcome in training.evaluate(
+            [shared.candidates[k] for k in self.keys]
+        ):
+            yield addresses[test], outcome
+
+
+@dataclass(frozen=True)
+class FinalFitTask:
+    """Fit a candidate on all rows, or on some, to keep the model."""
+
+    key: Hashable
+    positions: Positions | None
+    address: str
+
+    def run(self, shared: Shared) -> Addressed:
+        rows = shared.rows.subset(self.positions)
+        model, notes = shared.candidates[self.key].whole.build(), Notes()
+        started = perf_counter()
+        fit_model(model, rows, notes)
+        seconds = perf_counter() - started
+        yield self.address, Outcome([self.key], notes, model=model, fit_time=seconds)
+
+
+Task = AllSplitsTask | TrainingSetTask | FinalFitTask
+
+
+def do(shared: Shared, task: Task) -> Iterator[tuple[UUID, str, Outcome]]:
+    """Yield each outcome of a task, after the name of its job and its address."""
+    for address, outcome in task.run(shared):
+        if shared.folder:
+            shared.folder.store(address, outcome)
+        yield shared.memo.name, address, outcome
+
+
+def evaluate_all_splits(
+    family: Family, candidates: Sequence[Candidate], target: Target, settings: Settings
+) -> Iterator[Outcome]:
+    started, splits, shortcut = perf_counter(), target.splits, family.shortcut
+    assert isinstance(shortcut, HeldOutShortcut)
+    task = held_out_task(family, candidates, splits)
+    request = request_for(task.final.estimator, target.metrics, settings.all_responses)
+    task = replace(task, request=request)
+    reasons = Notes()
+    is_left = np.ones(len(candidates), dtype=bool)
+    for answer in attempt(shortcut, lambda: shortcut.predict(task), reasons):
+        if not (n_cells := int(np.count_nonzero(answer.sure))):
+            continue
+        predicted, notes = perf_counter(), Notes(settings.error_score)
+        predictions = answer.predictions.only(task.request.methods)
+        scores = score_predictions(
+            target.metrics, predictions, splits, answer.sure, notes
+        )
+        is_left[np.asarray(answer.values)] = ~answer.sure.all(axis=1)
+        yield Outcome(
+            [candidates[place].key for place in answer.values],
+            notes,
+            test=scores,
+            sure=answer.sure,
+            predictions=predictions if target.keeps_predictions else None,
+            route=(shortcut.name,),
+            fit_time=(predicted - started) / n_cells,
+            score_time=(perf_counter() - predicted) / n_cells,
+        )
+        started = perf_counter()
+    if left := [candidates[place].key for place in np.flatnonzero(is_left).tolist()]:
+        yield Outcome(
+            left, reasons, sure=np.zeros((len(left), len(splits)), dtype=bool)
+        )
 
 
 def cut(

@@ -9,10 +9,10 @@ from time import perf_counter
 import numpy as np
 
 from .._data import Notes
+from .._estimators import unbind_loops
 from .._shortcuts import TransformerPath
 from .._sklearn_compat import Estimator
-from .._splitters._time_source import point_to_dates
-from ._binding import unbind_loops
+from .._tables import point_to_dates
 from ._branches import branch_inputs, stacked
 from ._fold import Failure, Fold, Stage, handed_out
 from ._matching import Family, attempt, by_family
@@ -91,16 +91,16 @@ class Transforming:
         if transforms_target(estimator):
             y = transformed_target(estimator, deepcopy(stage.y_train))
             return replace(stage, y_train=y)
-        stage, rows = stage.given_to(step), self.fold.rows
-        X, y = stage.X_train, stage.y_train
+        stage = stage.writable()
+        X, y, params = stage.X_train, stage.y_train, stage.fit_params
         if is_sampler(estimator):
-            X, y = estimator.fit_resample(X, y, **step.params("fit_resample", rows))
+            X, y = estimator.fit_resample(X, y, **step.params("fit_resample", params))
             return replace(stage, X_train=X, y_train=y, resampled=True)
         if hasattr(estimator, "fit_transform"):
-            X = estimator.fit_transform(X, y, **step.params("fit_transform", rows))
+            X = estimator.fit_transform(X, y, **step.params("fit_transform", params))
         else:
-            estimator.fit(X, y, **step.params("fit", rows))
-            X = estimator.transform(X, **step.params("transform", rows))
+            estimator.fit(X, y, **step.params("fit", params))
+            X = estimator.transform(X, **step.params("transform", params))
         return replace(stage, X_train=X)
 
     def _queried(
@@ -120,11 +120,19 @@ class Transforming:
         score_time = stage.score_time + (perf_counter() - started) / count
         for failure in failures:
             yield step, failure
-        if queries:
+        if stage.was_written_to:
+            yield step, Failure(list(queries), stage.notes)
+        elif queries:
             steps = *stage.fitted, fitted
             yield (
                 step,
-                replace(stage, queries=queries, fitted=steps, score_time=score_time),
+                replace(
+                    stage,
+                    queries=queries,
+                    fitted=steps,
+                    score_time=score_time,
+                    lent=None,
+                ),
             )
 
     def _by_path(
@@ -132,7 +140,7 @@ class Transforming:
     ) -> _Results:
         path, steps = family.shortcut, list(counts)
         assert isinstance(path, TransformerPath)
-        stage = replace(stage, shared=True).given_to(steps[0])  # refits may follow
+        stage = replace(stage, shared=True).writable()  # refits may follow
         route, notes = (*stage.route, path.name), stage.new_notes()
         stage = replace(stage, route=route, notes=notes, shared=True)
         transformer = self.fold.build(steps[0], stage, without=family.parameter)
@@ -178,7 +186,9 @@ class Transforming:
             n for n, v in variants.items() if not all(b.is_passthrough for b in v)
         }
         # No error is raised from a branch, as the wrapper's own has a better message.
-        start = Stage(stage.X_train, stage.y_train, stage.queries, Notes(np.nan))
+        start = Stage(
+            stage.X_train, stage.y_train, stage.queries, stage.fit_params, Notes(np.nan)
+        )
         start = replace(start, in_branch=True, resampled=stage.resampled)
         try:
             inputs = branch_inputs(steps[0].template, to_fit, start)

@@ -1,8 +1,10 @@
 """What a worker is given, and what it sends back."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +35,10 @@ class Settings:
             raise ValueError(
                 f"shortcuts must be True, False or 'converged'; got {self.shortcuts!r}."
             )
+
+    @property
+    def takes_converged(self) -> bool:
+        return self.shortcuts == "converged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,3 +83,19 @@ class Outcome:
 
 def take_scores(tables: Mapping[str, NDArray[np.float64]], places: Any) -> ScoreTables:
     return {name: table[places] for name, table in tables.items()}
+
+
+class Memo(dict[Any, Any]):
+    """Its contents are never sent. Each process fills one of its own."""
+
+    def __init__(self, name: UUID | None = None) -> None:
+        self.name = name or uuid4()
+
+    def __reduce__(self) -> tuple[Callable[[UUID], "Memo"], tuple[UUID]]:
+        return _in_this_process, (self.name,)
+
+
+# A worker cannot tell when a job has ended, so it keeps the latest job's alone.
+@lru_cache(maxsize=1)
+def _in_this_process(name: UUID) -> Memo:
+    return Memo(name)

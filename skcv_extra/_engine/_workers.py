@@ -1,17 +1,26 @@
-"""Run tasks through joblib, on whichever backend is active, and count them."""
+"""Run tasks through joblib, on whichever backend is active, and show the progress."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+import sys
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from importlib.util import find_spec
+from time import monotonic
 from typing import Any, Self, TypeVar
 
 from joblib import cpu_count, effective_n_jobs, parallel_config
-from joblib.parallel import ThreadingBackend, get_active_backend
+from joblib.externals.loky import get_reusable_executor
+from joblib.parallel import LokyBackend, ThreadingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._warnings import held_back, warn
-from ._progress import progress_bar
 
 _Result = TypeVar("_Result")
+
+
+# Plain lines are kept, unlike a bar, so they must come slowly enough for a log.
+_SECONDS_BETWEEN_LINES = 5.0
 
 
 class Workers:
@@ -29,16 +38,24 @@ class Workers:
         self.pre_dispatch = pre_dispatch
         # Also told of each advance, for scikit-learn's callbacks.
         self.report: Callable[[int], object] = lambda count: None
+        # Gives the words to show after the count.
+        self.status: Callable[[], str] = str
         self._total = 0
         self._advance: Callable[..., None] | None = None
         self._display = ExitStack()
-        self._scattered: tuple[Any, Any] = None, None
+        # By its `id`, each object that a Dask cluster has been sent, and its future.
+        self._scattered: dict[int, tuple[Any, Any]] = {}
+        self._has_processes = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *error: Any) -> None:
         self._display.close()
+        self._advance = lambda count, total: None
+        if kind is KeyboardInterrupt and self._has_processes:
+            # joblib would keep idle workers for five minutes.
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
     def expect(self, n_fits: int) -> None:
         self._total += n_fits
@@ -46,49 +63,66 @@ class Workers:
     def advance(self, n_fits: int) -> None:
         """Count fits as done, or as no longer needed."""
         if self._advance is None:
-            self._advance = self._display.enter_context(
-                progress_bar(
-                    self._total, title=self.title, unit="fit", verbose=self.verbose
-                )
+            bar = progress_bar(
+                self._total,
+                title=self.title,
+                unit="fit",
+                verbose=self.verbose,
+                status=self.status,
             )
+            self._advance = self._display.enter_context(bar)
         self._advance(n_fits, self._total)
         self.report(n_fits)
 
     def run(
         self,
         function: Callable[[Any, Any], Iterable[_Result]],
-        shared: Any,
-        tasks: Iterable[Any],
-        *,
-        in_process: bool = False,
-    ) -> Iterator[_Result]:
-        """Yield what `function(shared, task)` yields for each task, in any order."""
-        if self.count == 1 or in_process:
-            for task in tasks:
+        tasks: Sequence[tuple[Any, Any]],
+    ) -> Generator[_Result, None, None]:
+        """Yield what `function(shared, task)` yields for each pair, in any order."""
+        if self.count == 1 or len(tasks) < 2:
+            for shared, task in tasks:
                 yield from function(shared, task)
             return
 
         backend, _ = get_active_backend()
+        self._has_processes |= isinstance(backend, LokyBackend)
         spare_threads = max(1, cpu_count() // self.count)
         if client := getattr(backend, "client", None):
-            # Left to itself, Dask sends the data to one worker, and loses it with that
-            # worker. A copy on each costs no more traffic.
-            if self._scattered[0] is not shared:
-                [future] = client.scatter([shared], broadcast=True, hash=False)
-                self._scattered = shared, future
-            shared, spare_threads = self._scattered[1], 1
+            tasks, spare_threads = self._scatter(client, tasks), 1
+        is_lazy = backend.supports_return_generator
         parallel = Parallel(
             n_jobs=self.count,
             pre_dispatch=self.pre_dispatch,
-            return_as="generator_unordered"
-            if backend.supports_return_generator
-            else "list",
+            return_as="generator_unordered" if is_lazy else "list",
         )
-        calls = (delayed(_in_worker)(function, shared, t, spare_threads) for t in tasks)
-        for results, warnings in parallel(calls):
-            for message, category in warnings:
-                warn(message, category)
-            yield from results
+        done = parallel(delayed(_in_worker)(function, *t, spare_threads) for t in tasks)
+        try:
+            for results, held in done:
+                for message, category in held:
+                    warn(message, category)
+                yield from results
+        except BaseException:
+            if is_lazy:
+                # This stops the workers, and joblib warns of the tasks that it drops.
+                with warnings.catch_warnings(action="ignore"):
+                    done.close()
+            raise
+
+    def _scatter(
+        self, client: Any, tasks: Sequence[tuple[Any, Any]]
+    ) -> list[tuple[Any, Any]]:
+        """Send each of Dask's workers a copy of what the tasks share.
+
+        Left to itself, Dask sends it to one worker, and loses it with that worker.
+        """
+        before, self._scattered = self._scattered, {}
+        for key, shared in {id(shared): shared for shared, _ in tasks}.items():
+            self._scattered[key] = before.get(key) or (
+                shared,
+                *client.scatter([shared], broadcast=True, hash=False),
+            )
+        return [(self._scattered[id(shared)][1], task) for shared, task in tasks]
 
 
 class _CappedThreads(ThreadingBackend):
@@ -109,5 +143,53 @@ def _in_worker(
     spare_threads: int,
 ) -> tuple[list[_Result], list[tuple[str, type[Warning]]]]:
     backend = _CappedThreads(spare_threads)
-    with parallel_config(backend=backend, n_jobs=1), held_back() as warnings:
-        return list(function(shared, task)), warnings
+    with parallel_config(backend=backend, n_jobs=1), held_back() as held:
+        return list(function(shared, task)), held
+
+
+@contextmanager
+def progress_bar(
+    total: int, *, title: str, unit: str, verbose: int, status: Callable[[], str] = str
+) -> Iterator[Callable[..., None]]:
+    """Yield a function to call with the units just finished, and any new `total`.
+
+    The display is tqdm's bar, or without that extra a line now and then.
+    """
+    if not verbose:
+        yield lambda count, total=None: None
+    elif find_spec("tqdm"):
+        from tqdm import tqdm
+
+        with tqdm(total=total, desc=title, unit=unit) as bar:
+
+            def advance(count: int, total: int | None = None) -> None:
+                bar.total = total or bar.total
+                # `update` tells if it has drawn the bar, which is at most every 0.1 s.
+                if bar.update(count) or bar.n == bar.total:
+                    bar.set_postfix_str(status())
+
+            yield advance
+    else:
+        yield _Lines(total, title, unit, status)
+
+
+class _Lines:
+    def __init__(
+        self, total: int, title: str, unit: str, status: Callable[[], str]
+    ) -> None:
+        self.total, self.title, self.unit, self.status = total, title, unit, status
+        self.done = 0
+        self.started = self.next_line = monotonic()
+
+    def __call__(self, count: int, total: int | None = None) -> None:
+        self.done, self.total = self.done + count, total or self.total
+        now = monotonic()
+        if not count or (now < self.next_line and self.done < self.total):
+            return
+        self.next_line = now + _SECONDS_BETWEEN_LINES
+        pace = (now - self.started) / self.done
+        left = timedelta(seconds=round(pace * (self.total - self.done)))
+        line = f"{self.title}: {self.done}/{self.total} {self.unit}s, {left} left"
+        print(
+            ", ".join(filter(None, [line, self.status()])), file=sys.stderr, flush=True
+        )

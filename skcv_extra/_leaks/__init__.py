@@ -2,6 +2,7 @@
 
 from ._audit import audit_splits
 from ._audit_result import AuditFinding, SplitAudit
+from ._inputs import find_classes, read_rows
 from ._permutation import permutation_leak_test
 from ._permutation_result import LeakTestResult
 
@@ -10,5 +11,7 @@ __all__ = [
     "LeakTestResult",
     "SplitAudit",
     "audit_splits",
+    "find_classes",
     "permutation_leak_test",
+    "read_rows",
 ]

@@ -3,21 +3,25 @@
 from sklearn.model_selection import TimeSeriesSplit
 
 from .._data import Rows, checked_splits, is_time_splitter, resolve_cv
-from .._data._hashes import hash_rows
 from .._sklearn_compat import CV, Column, Table
-from .._splitters import PurgedKFold
-from .._splitters._columns import Labels, read_labels
-from .._splitters._label_spans import read_label_spans
-from .._splitters._time_source import (
+from .._splitters import (
     Overlooked,
+    PurgedKFold,
     TimeSplitter,
-    date_columns,
-    date_levels,
     overlooked_dates,
-    times_in_index,
     unchecked,
 )
-from .._splitters._times import Times, read_times
+from .._tables import (
+    Labels,
+    Times,
+    date_columns,
+    date_levels,
+    hash_rows,
+    read_label_spans,
+    read_labels,
+    read_times,
+    times_in_index,
+)
 from ._audit_result import SplitAudit
 from ._checks import (
     Check,
@@ -28,8 +32,7 @@ from ._checks import (
     Overlap,
     SharedGroups,
 )
-from ._inputs import find_classes, read_rows
-from ._row_count import RowCount
+from ._inputs import RowCount, find_classes, read_rows
 
 
 def audit_splits(

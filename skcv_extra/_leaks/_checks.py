@@ -6,9 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._splitters._base import Positions
-from .._splitters._columns import Labels
-from .._splitters._label_spans import LabelSpans
+from .._tables import Labels, LabelSpans, Positions
 from ._audit_result import N_EXAMPLES, AuditFinding, counted
 
 

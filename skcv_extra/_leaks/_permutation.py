@@ -12,11 +12,10 @@ from scipy import stats
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._data._hashes import hash_rows
-from .._engine._progress import progress_bar
+from .._engine import progress_bar
 from .._sklearn_compat import safe_indexing
-from .._splitters._base import Positions, Seed, check_integer, count_rows
-from .._splitters._columns import read_labels
+from .._splitters import Seed, check_integer, count_rows
+from .._tables import Positions, hash_rows, read_labels
 from .._warnings import ScoreWarning, warn
 from ._permutation_result import LEVEL, LeakTestResult
 

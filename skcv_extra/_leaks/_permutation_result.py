@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._results._report import Report, Table
+from .._results import Report, Table
 
 # Strict, since a false alarm sends the user looking for a fault that is not there,
 # and a leak that matters is far beyond it.
@@ -55,7 +56,7 @@ class LeakTestResult(Report):
         return self.pvalue < LEVEL
 
     def _tables(self) -> Sequence[Table]:
-        columns = {
+        columns: dict[str, list[Any]] = {
             "permutations": [f"{len(self.null_scores)}{' by group' * self.by_group}"],
             "mean score": [self.null_scores.mean()],
             "chance": [self.chance],

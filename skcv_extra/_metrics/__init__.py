@@ -9,15 +9,21 @@ from ._aggregation import (
     needs_two_targets,
 )
 from ._catalog import Compares, Form
-from ._failures import remedy_for, tolerate_failure
-from ._metric import Metric, NoResponseError, with_sorted_classes
+from ._failures import list_splits, remedy_for, tolerate_failure
+from ._groups import Grouping, averaged
+from ._metric import Metric, NoResponseError, StandIn, with_sorted_classes
+from ._outer_scoring import outer_scoring, plain_scoring, scoring_behind_wrappers
 from ._probe import form_of
+from ._ranking import (
+    check_pooled_ranking,
+    check_ranking,
+    is_auc,
+    warn_if_pooled_auc_is_biased,
+)
 from ._rates import check_negative
 from ._scorers import (
     METRIC_NAMES,
     SCORING_CONSTRAINT,
-    LeaveOneOutScoring,
-    asks_leave_one_out,
     describe_scorer,
     is_several,
     plain_scorers,
@@ -44,19 +50,26 @@ __all__ = [
     "AdvisoryMetric",
     "Compares",
     "Form",
-    "LeaveOneOutScoring",
+    "Grouping",
     "Metric",
     "NoResponseError",
     "ScoreTables",
-    "asks_leave_one_out",
+    "StandIn",
+    "averaged",
     "check_negative",
+    "check_pooled_ranking",
+    "check_ranking",
     "constant_sets",
     "describe_scorer",
     "form_of",
+    "is_auc",
     "is_several",
+    "list_splits",
     "metrics_for",
     "needs_two_targets",
+    "outer_scoring",
     "plain_scorers",
+    "plain_scoring",
     "remedy_for",
     "request_for",
     "score_model",
@@ -64,9 +77,11 @@ __all__ = [
     "score_split",
     "scorer_for",
     "scorers_for",
+    "scoring_behind_wrappers",
     "shortcuts_asked",
     "sklearn_scoring",
     "tolerate_failure",
+    "warn_if_pooled_auc_is_biased",
     "with_sorted_classes",
     "without_the_model",
 ]

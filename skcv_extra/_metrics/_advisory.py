@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data import Positions, Predictions
+from .._data import Predictions
 from .._sklearn_compat import Params, ScorerParts, scorer_parts
+from .._tables import Positions
 from ._metric import Metric
 from ._scorers import scorer_for
 
@@ -24,6 +25,8 @@ class Advisory:
 
 class AdvisoryMetric(Metric):
     """Computed by our formula alone. Wherever that is unsure, the score is NaN."""
+
+    scorer: Any  # an Advisory
 
     @cached_property
     def parts(self) -> ScorerParts | None:

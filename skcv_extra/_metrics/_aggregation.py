@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from .._data import Positions, Rows, Splits
+from .._data import Rows, Splits
 from .._sklearn_compat import Scorer, is_metric
+from .._tables import Positions
 from ._advisory import Advisory, AdvisoryMetric
 from ._catalog import Compares, Form
 from ._groups import check_groups

@@ -4,6 +4,7 @@ from reprlib import repr as short_repr
 from typing import Any
 
 from .._data import Notes, Predictions
+from .._tables import Positions
 from ._metric import Metric, NoResponseError, NotAScoreError
 from ._scorers import describe_scorer
 
@@ -12,6 +13,7 @@ _FOR_MANY_CLASSES = {name: f"{name}_macro" for name in _RATES} | {
     "roc_auc": "roc_auc_ovr"
 }
 _NEED_POSITIVE = {*_RATES, "average_precision"}
+_SPLITS_LISTED = 8
 
 
 class MetricError(ValueError):
@@ -102,3 +104,10 @@ def _describe_target(metric: Metric) -> str:
     if rows.target is not None and rows.target.dtype.kind == "f":
         return f"numbers from {rows.target.min():.3g} to {rows.target.max():.3g}"
     return "nothing" if rows.y is None else "neither classes nor plain numbers"
+
+
+def list_splits(splits: Positions, n_splits: int) -> str:
+    """Name some of the splits in a message."""
+    numbers = ", ".join(map(str, splits[:_SPLITS_LISTED]))
+    more = ", ..." if len(splits) > _SPLITS_LISTED else ""
+    return f"{len(splits):,} of the {n_splits:,} splits (fold {numbers}{more})"

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 from sklearn.metrics import log_loss
 
-from .._data import Positions, Predictions, Rows
+from .._data import Predictions, Rows
+from .._tables import Positions
 
 Floats = NDArray[np.float64]
 # Each term is indexed by [candidate or 1, output or class, row].

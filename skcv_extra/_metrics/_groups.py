@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Positions, Predictions, Rows
-from .._shortcuts._ties import TIE
+from .._data import Predictions, Rows
+from .._shortcuts import TIE
+from .._tables import Positions
 
 # What a sum may leave of an exact tie, in units of the last digit.
 _ULPS = 4

@@ -11,8 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import make_scorer
 from sklearn.utils.metaestimators import available_if
 
-from .._data import Positions, Predictions, Rows
-from .._data._predictions import class_order
+from .._data import Predictions, Rows, class_order
 from .._sklearn_compat import (
     Estimator,
     Params,
@@ -21,6 +20,7 @@ from .._sklearn_compat import (
     Table,
     scorer_parts,
 )
+from .._tables import Positions
 from ._catalog import Traits, traits_of
 from ._formulas import LOG_LOSS, Floats, RunningSums, Sample, float32_log_loss
 from ._groups import Grouping, averaged

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data import Positions, Predictions
+from .._data import Predictions
+from .._tables import Positions
 from ._catalog import Form
 from ._formulas import ACCURACY
 from ._metric import Metric

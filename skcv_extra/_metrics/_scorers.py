@@ -11,7 +11,9 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_sc
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._data import Rows
+from .._data import LeaveOneOutScoring, Rows
+from .._estimators import final_step, is_search
+from .._estimators import parts as parts_of
 from .._sklearn_compat import (
     Estimator,
     Scorer,
@@ -23,8 +25,6 @@ from .._sklearn_compat import (
     is_routing,
     scorer_parts,
 )
-from .._wrappers import final_step, is_search
-from .._wrappers import parts as parts_of
 from ._rates import npv, specificity
 
 _OUR_METRICS = {"specificity": specificity, "npv": npv}
@@ -54,13 +54,6 @@ _SURVIVAL_WRAPPERS = {
     "as_cumulative_dynamic_auc_scorer": "cumulative_dynamic_auc",
     "as_integrated_brier_score_scorer": "neg_integrated_brier_score",
 }
-
-
-class LeaveOneOutScoring:
-    """Marks a scorer that asks for leave-one-out, with the metric in `scoring`."""
-
-    scoring: Scoring
-    shortcuts: bool | str
 
 
 def is_several(scoring: Scoring) -> bool:
@@ -101,17 +94,6 @@ def scorers_for(estimator: Estimator, scoring: Scoring) -> dict[str, Scorer]:
         return {"score": scorer_for(estimator, scoring)}
     ordered = sorted(scoring) if isinstance(scoring, set) else scoring
     return dict(check_scorer_dict(estimator, sklearn_scoring(ordered)))
-
-
-def asks_leave_one_out(scoring: Scoring) -> bool:
-    scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
-    kinds = {isinstance(scorer, LeaveOneOutScoring) for scorer in scorers}
-    if len(kinds) > 1:
-        raise ValueError(
-            "scoring mixes LOOShortcutScorer with other scorers, which need other "
-            "splits. Name plain metrics and pass cv=LeaveOneOut(), which is as fast."
-        )
-    return True in kinds
 
 
 def shortcuts_asked(shortcuts: bool | str, scoring: Scoring) -> bool | str:

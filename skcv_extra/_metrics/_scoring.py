@@ -6,9 +6,10 @@ from copy import deepcopy
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Notes, Positions, Predictions, Splits
+from .._data import Notes, Predictions, Splits
 from .._shortcuts import Request
 from .._sklearn_compat import Estimator, Table, tags_of
+from .._tables import Positions
 from .._warnings import ScoreWarning
 from ._advisory import AdvisoryMetric
 from ._failures import tolerate_failure

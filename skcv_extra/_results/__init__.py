@@ -1,21 +1,30 @@
 """What the entry points return, and how it prints."""
 
-from ._columns import as_column, plain_labels, plain_times
 from ._comparison import ModelComparison, TTestResult
 from ._cv_result import CVResult
+from ._facts import facts_of, final_facts
 from ._held_out import keep_held_out, keep_scorers
-from ._methods import listing
 from ._nested_report import NestedReport
+from ._prediction_table import labels_of_tests, prediction_table
+from ._report import Report, Table, format_cell
+from ._stability import feature_shares, inner_outer_gap, parameter_shares, usual_choice
 
 __all__ = [
     "CVResult",
     "ModelComparison",
     "NestedReport",
+    "Report",
     "TTestResult",
-    "as_column",
+    "Table",
+    "facts_of",
+    "feature_shares",
+    "final_facts",
+    "format_cell",
+    "inner_outer_gap",
     "keep_held_out",
     "keep_scorers",
-    "listing",
-    "plain_labels",
-    "plain_times",
+    "labels_of_tests",
+    "parameter_shares",
+    "prediction_table",
+    "usual_choice",
 ]

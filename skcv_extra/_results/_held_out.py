@@ -1,8 +1,9 @@
-"""What a result keeps so that it can score its predictions again: plain data, no X."""
+"""What a result keeps of its rows and predictions, as plain columns."""
 
 import pickle
 from collections.abc import Mapping
 from copy import deepcopy
+from datetime import date, datetime, timezone
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ from numpy.typing import NDArray
 from .._data import Predictions, Splits
 from .._metrics import Metric
 from .._sklearn_compat import Column, Params, Scorer
+from .._tables import (
+    Positions,
+    column_names,
+    read_column,
+    read_labels,
+    read_times,
+    take,
+)
 
 # In place of a scorer that was not kept: why, and what to do.
 _NEEDS_MODEL = (
@@ -21,6 +30,10 @@ _NOT_PICKLED = (
     "was left out when this result was pickled or copied, as a lambda or a local "
     "function cannot be pickled. Define it at the top of a module, or call by first."
 )
+
+
+# polars refuses numpy's other units of time.
+_COMMON_UNITS = ("ms", "us", "ns")
 
 
 def keep_held_out(
@@ -36,7 +49,7 @@ def keep_held_out(
         "y": deepcopy(rows.y if rows.target is None else rows.target),
         "unit": unit,
         "groups": rows.group_codes if unit == "group" else None,
-        "outputs": list(getattr(rows.y, "columns", ())),
+        "outputs": column_names(rows.y) or [],
         "rows": splits.test_rows,
         "labels": {"split": splits.split_of_test_rows, **labels},
         "predictions": dict(vars(predictions)),
@@ -81,3 +94,48 @@ def unpack_scorer(kept: Any, label: str) -> tuple[Scorer, Params, Column | None]
             "Define or import its function first, or evaluate the model again."
         ) from error
     return scorer, params, y[0] if y else None  # older results kept no y here
+
+
+def as_column(values: NDArray[Any]) -> NDArray[Any] | list[Any]:
+    """polars infers the type of a list's items, but not that of an array's objects."""
+    return list(values) if values.dtype == object else values
+
+
+def levels_of(labels: NDArray[Any]) -> tuple[NDArray[Any], Positions]:
+    """Return the distinct plain labels in order, and each one's place among them."""
+    # Python takes both passes of the hour that daylight saving repeats for one time.
+    keys = read_times(labels).instants if isinstance(labels[0], datetime) else labels
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return labels[firsts], codes
+
+
+def plain_labels(values: Column, name: str) -> NDArray[Any]:
+    """Return labels from any container as an array of numbers, text or dates."""
+    column = read_column(values, name)
+    if column.dtype.kind in "mM" or isinstance(column[0], date):
+        return plain_times(values)
+    if column.dtype != object:
+        return column
+    labels = read_labels(column, name)
+    is_plain = all(isinstance(label, str | int | float) for label in labels.names)
+    return np.array(labels.names)[labels.codes] if is_plain else column
+
+
+def plain_times(values: Column) -> NDArray[Any]:
+    """Return numbers or datetime64, but datetime objects to keep a zone."""
+    times = read_times(values)
+    instants = times.instants
+    if times.clock is None or not times.has_zone:
+        kind = instants.dtype.kind
+        if kind in "mM" and np.datetime_data(instants.dtype)[0] not in _COMMON_UNITS:
+            return instants.astype(f"{kind}8[us]")
+        return instants
+    _, firsts, codes = np.unique(instants, return_index=True, return_inverse=True)
+    moments = np.empty(len(firsts), dtype=object)
+    for i, (row, value) in enumerate(zip(firsts, take(values, firsts), strict=True)):
+        moments[i] = value.as_py() if hasattr(value, "as_py") else value
+        if not isinstance(moments[i], datetime):  # text with an offset
+            offset = (times.clock[row] - instants[row]).astype("m8[s]").item()
+            clock = times.clock[row].astype("M8[us]").item()
+            moments[i] = clock.replace(tzinfo=timezone(offset))
+    return moments[codes]

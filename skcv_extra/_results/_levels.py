@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._data import Positions, Predictions, Rows
+from .._data import Predictions, Rows
 from .._metrics import Metric, constant_sets, needs_two_targets
 from .._sklearn_compat import Column, Params, Scorer, safe_indexing
+from .._tables import Positions, column_names
 from .._warnings import ScoreWarning, warn
-from ._columns import as_column, levels_of, plain_labels
+from ._held_out import as_column, levels_of, plain_labels
 
 _NEEDS = {
     "group": "groups that the splitter does not read as times",
@@ -123,7 +124,8 @@ def _outputs(held_out: Mapping[str, Any], rows: Rows) -> NDArray[Any]:
     if y is None or y.ndim != 2:
         raise ValueError(
             "by('output') needs a dense y with a column for each output, but y had "
-            f"shape {np.shape(rows.y)}. For a single output, the score is in estimate."
+            f"shape {np.asarray(rows.y).shape}. For a single output, the score is "
+            "in estimate."
         )
     return np.fromiter(held_out["outputs"] or range(y.shape[1]), dtype=object)
 
@@ -143,7 +145,7 @@ def _one_output(
             is_proba = method == "predict_proba"
             responses[method] = np.stack([1 - own, own], axis=-1) if is_proba else own
     classes = None if predictions.classes is None else np.unique(y)
-    column = safe_indexing(rows.y, output, axis=1) if hasattr(rows.y, "columns") else y
+    column = safe_indexing(rows.y, output, axis=1) if column_names(rows.y) else y
     return replace(rows, y=column), replace(
         predictions, responses=responses, classes=classes
     )

@@ -175,6 +175,11 @@ def _rule(search: Facts) -> Iterator[str]:
             "The candidates were raced: after each split, those that could no longer "
             "be chosen were dropped."
         )
+    if seconds := search.get("max_time"):
+        yield (
+            f"No candidate was started after {seconds:g} seconds, so some may not have "
+            "been evaluated."
+        )
     if search.get("guard"):
         yield (
             "Only candidates within one standard error of the best "

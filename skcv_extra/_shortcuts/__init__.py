@@ -28,9 +28,11 @@ from ._neighbors._leave_one_out import NeighborsLeaveOneOut
 from ._neighbors._path import NeighborsPath
 from ._paths import PATHS
 from ._prefix import KNOWN_STEPS
+from ._rounding import TIE
 
 __all__ = [
     "SHORTCUTS",
+    "TIE",
     "Answer",
     "HeldOutShortcut",
     "HeldOutTask",

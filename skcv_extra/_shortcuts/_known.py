@@ -29,7 +29,9 @@ def why_not_known(estimator: Any, known: Known) -> str | None:
 def why_set_unknown(estimator: Any, known: Collection[str]) -> str | None:
     """Return the reason if a parameter that is not `known` is off its default."""
     params = estimator.get_params(deep=False)
-    defaults = _defaults(*(cls.__init__ for cls in type(estimator).__mro__))
+    defaults = _defaults(
+        *(vars(cls).get("__init__", object.__init__) for cls in type(estimator).__mro__)
+    )
     # The boosters take any keyword, and read None as not set.
     changed = [
         name

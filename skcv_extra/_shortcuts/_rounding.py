@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
+from .._tables import Positions
 from ._base import Request
 from ._inputs import Floats
-from ._ties import TIE, nearly_tied
 
 Flags = NDArray[np.bool_]
-Positions = NDArray[np.intp]
 
 ROUNDING_DECIDES = (
     "rounding would decide the score, as the fit is exact, the targets are constant, "
@@ -60,6 +59,10 @@ _MIN_DEVIANCE_SHARE = 1e-3
 _POLES = (0.0, -1.0)
 # One row of many decides there, so it must come nearer than the floor by this much.
 _POLE_SHARE = 0.1
+
+
+# What float64 rounding leaves of an exact tie, as a share of the target's size.
+TIE = 1e-11
 
 
 def sure_of_scores(
@@ -214,3 +217,13 @@ def _flat(
         highest = np.maximum.reduceat(numbers, bounds[:-1], axis=1)
         flat &= highest - np.minimum.reduceat(numbers, bounds[:-1], axis=1) < tolerance
     return flat.any(axis=2)
+
+
+def nearly_tied(predicted: Floats, tolerance: Any) -> NDArray[np.bool_]:
+    """Flag each [..., row, output] that is within `tolerance` of another row's."""
+    order = np.argsort(predicted, axis=-2)
+    ranked = np.take_along_axis(predicted, order, axis=-2)
+    close = np.diff(ranked, axis=-2, prepend=-np.inf, append=np.inf) <= tolerance
+    tied = np.empty(predicted.shape, dtype=bool)
+    np.put_along_axis(tied, order, close[..., 1:, :] | close[..., :-1, :], axis=-2)
+    return tied

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._sklearn_compat import num_samples
+from .._tables import Positions
 from .._warnings import LeakageWarning, warn
 
-Positions: TypeAlias = NDArray[np.intp]
 Split: TypeAlias = tuple[Positions, Positions]
 Seed: TypeAlias = int | np.random.RandomState | None
 

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.random import sample_without_replacement
 
 from .._sklearn_compat import GroupsConsumerMixin
+from .._tables import Positions, read_labels
 from ._base import (
     LARGEST_PRINTED_COUNT,
-    Positions,
     Seed,
     Split,
     check_integer,
@@ -24,7 +24,6 @@ from ._base import (
     count_subsets,
     split_by_mask,
 )
-from ._columns import read_labels
 
 # With more than this many subsets for each one wanted, most random draws are new.
 # With fewer, walking through them all costs about as much as those wanted.

@@ -8,8 +8,8 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.random import sample_without_replacement
 
 from .._sklearn_compat import GroupsConsumerMixin
+from .._tables import Positions, read_classes, read_labels
 from ._base import (
-    Positions,
     Seed,
     Split,
     check_integer,
@@ -17,7 +17,6 @@ from ._base import (
     count_rows,
     split_by_mask,
 )
-from ._columns import read_classes, read_labels
 
 
 class LeavePairOut(GroupsConsumerMixin, BaseCrossValidator):

@@ -7,19 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._base import (
-    Positions,
-    Split,
-    check_integer,
-    check_split_count,
-    count_rows,
-    count_subsets,
-)
-from ._durations import Duration, check_count_or_duration, later_by
-from ._label_spans import LabelSpans, read_label_spans
+from .._tables import LabelSpans, Positions, Times, read_label_spans
+from ._base import Split, check_integer, check_split_count, count_rows, count_subsets
 from ._time_source import TimeSplitter
-from ._timeline import build_timeline
-from ._times import Times
+from ._timeline import Duration, build_timeline, check_count_or_duration, later_by
 
 # Each combination tests a large part of the rows, unlike a split of leave-p-out.
 _MAX_COMBINATIONS = 100_000

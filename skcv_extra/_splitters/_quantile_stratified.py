@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
+from .._tables import read_column
 from ._base import (
     Seed,
     Split,
@@ -17,7 +18,6 @@ from ._base import (
     split_by_mask,
     warn_if_groups,
 )
-from ._columns import read_column
 
 
 class QuantileStratifiedKFold(BaseCrossValidator):

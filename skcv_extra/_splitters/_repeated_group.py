@@ -9,9 +9,9 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from .._sklearn_compat import GroupsConsumerMixin
+from .._tables import Labels, Positions, is_continuous, read_classes, read_labels
 from .._warnings import ScoreWarning, warn
 from ._base import (
-    Positions,
     Seed,
     Split,
     check_integer,
@@ -19,7 +19,6 @@ from ._base import (
     count_rows,
     split_by_mask,
 )
-from ._columns import Labels, is_continuous, read_classes, read_labels
 
 # Dealing the largest group first balances the folds best, but always gives the same
 # partition. Scaling each size at random, by up to this factor, mixes the groups

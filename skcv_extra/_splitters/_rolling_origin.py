@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Positions, Split, check_integer, check_option, count_rows
-from ._calendar import PERIODS, WEEKDAYS
-from ._durations import Duration, check_count_or_duration
-from ._label_spans import read_label_spans
+from .._tables import Positions, Times, read_label_spans, read_times
+from ._base import Split, check_integer, check_option, count_rows
 from ._time_source import TimeSplitter
-from ._timeline import Timeline, build_timeline
-from ._times import Times, read_times
+from ._timeline import (
+    PERIODS,
+    WEEKDAYS,
+    Duration,
+    Timeline,
+    build_timeline,
+    check_count_or_duration,
+)
 from ._windows import WindowLayout, purged_windows
 
 

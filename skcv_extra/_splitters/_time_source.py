@@ -1,11 +1,8 @@
 """Find the rows' times: in `times`, a column, `groups`, the index of X, or nowhere."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import suppress
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass
-from datetime import date
-from functools import cache
 from reprlib import repr as short_repr
 from typing import Any
 
@@ -13,16 +10,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from .._sklearn_compat import GroupsConsumerMixin
+from .._tables import Times, column_names, date_columns, date_levels, read_times
 from .._warnings import LeakageWarning, warn
-from ._columns import is_missing
-from ._date_text import DATE_TEXT
-from ._times import Times, read_times
 
-_DATE_TYPES = {"date", "datetime", "datetime64", "period"}
-_NUMBER_TYPES = ("bool", "double", "float", "int", "uint")
 _INDEX = "The index of X"
-# The rows in which to look for the first value of a column that is not missing.
-_HEAD = 100
 
 
 @dataclass(frozen=True)
@@ -159,96 +150,19 @@ def overlooked_dates(cv: object, X: Any, groups: Any = None) -> Overlooked | Non
     return Overlooked(dates, advice, is_only_column=len(columns) == 1)
 
 
-def times_in_index(X: Any) -> Times | None:
-    """Return the dates in the index of X, if it has one level that reads as dates."""
-    levels = date_levels(X)
-    if len(levels) == 1:
-        with suppress(ValueError):
-            return read_times(levels[0])
-    return None
-
-
-def date_columns(X: Any) -> Iterator[tuple[Hashable, Times]]:
-    """Yield the columns of a data frame that hold a date in every row."""
-    for name in date_like_columns(X):
-        with suppress(ValueError):
-            yield name, read_times(X[name])
-
-
-def date_like_columns(X: Any) -> Iterator[Hashable]:
-    """Yield the names of a data frame's columns whose first value is a date."""
-    if hasattr(type(X), "column_names"):  # pyarrow
-        columns = zip(X.column_names, X.schema.types, strict=True)
-    elif hasattr(X, "columns") and hasattr(X, "dtypes"):
-        columns = zip(X.columns, X.dtypes, strict=True)
-    else:
-        return
-    is_number = cache(lambda dtype: str(dtype).lower().startswith(_NUMBER_TYPES))
-    for name, dtype in columns:
-        if not is_number(dtype):
-            column = X[name]
-            head = column.head(_HEAD) if hasattr(column, "head") else column[:_HEAD]
-            values = (value for value in np.asarray(head) if np.ndim(value) == 0)
-            if _is_date(next((v for v in values if not is_missing(v)), None)):
-                yield name
-
-
-def point_to_dates(error: Exception, X: Any) -> None:
-    """Add a remedy to the error of a fit that was given a column of dates."""
-    if not isinstance(error, TypeError | ValueError):
-        return
-    with suppress(Exception):  # the fit's own error is the one to show
-        if names := ", ".join(map(repr, date_like_columns(X))):
-            error.add_note(
-                f"This fit was given dates (in {names}), which few models can read. "
-                "time_column leaves its column in X. If the dates are the cause, drop "
-                "them in a first step, such as ColumnTransformer, or take them out of "
-                "X and pass them as times."
-            )
-
-
-def _is_date(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(DATE_TEXT.match(value))
-    is_period = hasattr(value, "start_time")
-    return is_period or isinstance(value, date | np.datetime64)
-
-
 def _column(X: Any, name: Hashable) -> Any:
-    is_arrow = hasattr(type(X), "column_names")  # whose `columns` are the data
-    names = getattr(X, "column_names" if is_arrow else "columns", None)
-    if names is None:
+    if (names := column_names(X)) is None:
         raise ValueError(
             f"time_column={name!r} needs a data frame, but X is of type "
             f"{type(X).__name__}. Pass a pandas or polars frame, or pass the times "
             "as times."
         )
-    if name not in list(names):
+    if name not in names:
         raise ValueError(
             f"time_column={name!r} is not among the columns of X, "
-            f"{short_repr(list(names))}. Name one of them, or pass the times as times."
+            f"{short_repr(names)}. Name one of them, or pass the times as times."
         )
     return X[name]
-
-
-def date_levels(X: Any) -> list[Any]:
-    # A list has an `index` too, and some frames have `iloc` without one.
-    index: Any = getattr(X, "index", None)
-    if not hasattr(index, "get_level_values"):
-        return []
-    levels = map(index.get_level_values, range(index.nlevels))
-    return [level for level in levels if _holds_dates(level)]
-
-
-def _holds_dates(level: Any) -> bool:
-    labels = getattr(level, "categories", level)
-    if labels.dtype.kind == "M" or labels.inferred_type in _DATE_TYPES:
-        return True
-    # An index of dates left as text must be read or refused. Taken for row names, it
-    # would let a frame that is sorted newest first train on the future.
-    return labels.dtype.kind in "OU" and any(
-        DATE_TEXT.match(str(label)) for label in labels.unique()
-    )
 
 
 def _times_that_agree(groups: Any, levels: list[Any], remedy: str) -> Times:

@@ -1,18 +1,97 @@
-"""Put rows in time order and number their times or calendar periods."""
+"""Put rows in time order, and measure it in times, calendar periods or durations."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._base import Positions
-from ._calendar import Period, calendar_period
-from ._times import Times
+from .._tables import Positions, Times
+from ._base import is_integer
 
 # The most that a change of daylight saving sets a clock back. Times whose clocks
 # differ by more are from different places.
 _LONGEST_SETBACK = np.timedelta64(3, "h")
+
+
+Dates = NDArray[np.datetime64]
+Counts = NDArray[np.int64]
+
+WEEKDAYS = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+]
+_FIRST_WEEKDAY = WEEKDAYS.index("thursday")  # of 1970, where numpy starts to count
+_SHORTEST_MONTH = 28
+
+# What nine periods in ten leave uncovered at an edge is usual, such as a night.
+# The tenth may hold a holiday or an outage.
+_USUAL_SHARE = 0.9
+
+
+Duration = timedelta | np.timedelta64
+
+_UNEVEN_UNITS = ("Y", "M", "generic")
+_LATEST = int(np.iinfo(np.int64).max)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A run of `length` numpy units, counted from `shift` units before 1970.
+
+    How much of it the data cover is measured in the finer unit `grain`.
+    """
+
+    unit: str
+    length: int
+    grain: str
+    shift: int = 0
+
+    def numbers(self, clock: Dates) -> Counts:
+        units = clock.astype(f"M8[{self.unit}]").astype(np.int64)
+        return (units + self.shift) // self.length
+
+    def partial_edges(self, clock: Dates) -> tuple[bool, bool]:
+        """Tell if the data cover only a part of their first and of their last period.
+
+        They do if the uncovered edge has room for another time, and is longer than
+        is usual in the other periods.
+        """
+        distinct = np.unique(clock.astype(f"M8[{self.grain}]"))
+        numbers, firsts = np.unique(self.numbers(distinct), return_index=True)
+        lasts = np.append(firsts[1:], len(distinct)) - 1
+        opens, closes = (
+            (edges * self.length - self.shift).astype(f"M8[{self.unit}]")
+            for edges in (numbers, numbers + 1)
+        )
+        count = self._ruler(distinct, zero=opens[0])
+        places = count(distinct)
+        heads, tails = places[firsts] - count(opens), count(closes) - 1 - places[lasts]
+        spacing = max(_quantile(np.diff(places), 0.5), 1)
+        return (
+            heads[0] >= spacing and heads[0] > _quantile(heads[1:], _USUAL_SHARE),
+            tails[-1] >= spacing and tails[-1] > _quantile(tails[:-1], _USUAL_SHARE),
+        )
+
+    def _ruler(self, distinct: Dates, zero: np.datetime64) -> Callable[[Dates], Counts]:
+        """Return what numbers dates so that those of the data are evenly spaced."""
+        grain = self.grain
+        spacing = _quantile(np.diff(distinct).astype(np.int64), 0.5)
+        if grain == "D" and spacing == 1:
+            # Daily data may skip the same days of every week.
+            weekdays = (distinct.astype(np.int64) + _FIRST_WEEKDAY) % 7
+            weekmask = np.isin(range(7), weekdays).tolist()
+            return lambda dates: np.busday_count(zero, dates, weekmask)
+        if self.unit in "MY" and spacing >= _SHORTEST_MONTH:
+            grain = "M"
+        return lambda dates: dates.astype(f"M8[{grain}]").astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -102,3 +181,63 @@ def _local_clock(
             f"calendar {freq}s overlap. Convert all times to one time zone."
         )
     return clock
+
+
+PERIODS = {
+    "hour": Period("h", 1, grain="m"),
+    "day": Period("D", 1, grain="h"),
+    "week": Period("D", 7, grain="D"),
+    "month": Period("M", 1, grain="D"),
+    "quarter": Period("M", 3, grain="D"),
+    "year": Period("Y", 1, grain="D"),
+}
+
+
+def calendar_period(freq: str, week_start: str) -> Period:
+    if freq != "week":
+        return PERIODS[freq]
+    return replace(PERIODS[freq], shift=_FIRST_WEEKDAY - WEEKDAYS.index(week_start))
+
+
+def _quantile(values: Counts, share: float) -> int:
+    return int(np.quantile(values, share, method="higher")) if len(values) else 0
+
+
+def check_count_or_duration(name: str, value: Any) -> None:
+    if isinstance(value, np.timedelta64):
+        is_even = np.datetime_data(value.dtype)[0] not in _UNEVEN_UNITS
+        is_valid = is_even and _nanoseconds(value) >= 0  # NaT is negative
+    elif isinstance(value, timedelta):
+        is_valid = value >= timedelta(0)
+    else:
+        is_valid = is_integer(value) and value >= 0
+    if not is_valid:
+        raise ValueError(
+            f"{name} must be an integer of at least 0, or a duration of fixed length "
+            f"such as datetime.timedelta(days=5); got {value!r}."
+        )
+
+
+def later_by(instants: NDArray[Any], duration: Duration, name: str) -> NDArray[Any]:
+    """Return the latest times in the unit of `instants` that `duration` reaches."""
+    if instants.dtype.kind not in "mM":
+        raise ValueError(
+            f"{name}={duration!r} is a duration, but the times are numbers or row "
+            f"positions. Pass dates as times, or give {name} as an integer."
+        )
+    unit, count = np.datetime_data(instants.dtype)
+    if unit in _UNEVEN_UNITS:
+        return later_by(instants.astype(f"{instants.dtype.kind}8[D]"), duration, name)
+    tick = _nanoseconds(np.timedelta64(count, unit))  # type: ignore[call-overload]
+    shift = min(_nanoseconds(duration) // tick, _LATEST)
+    # Stop at the last time that the unit holds, where numpy would wrap round.
+    shifted = np.minimum(instants.astype(np.int64), _LATEST - shift) + shift
+    return shifted.astype(instants.dtype)
+
+
+def _nanoseconds(duration: Duration) -> int:
+    duration = getattr(duration, "asm8", duration)  # a pandas Timedelta
+    if isinstance(duration, timedelta):
+        return duration // timedelta(microseconds=1) * 1000
+    unit = np.ones((), duration.dtype).astype("m8[ns]")
+    return int(duration.astype(np.int64)) * int(unit.astype(np.int64))

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._base import Positions, Split
-from ._durations import Duration, later_by
-from ._label_spans import LabelSpans
-from ._timeline import Timeline
+from .._tables import LabelSpans, Positions
+from ._base import Split
+from ._timeline import Duration, Timeline, later_by
 
 # Empty periods count, so a few rows can ask for any number of windows. This many take
 # under a gigabyte, and are a thousand years of hours.

@@ -1,36 +1,39 @@
 """How sure a score is, and whether two differ."""
 
-from ._bias import MIN_BLOCKS, corrected_score
-from ._estimates import Estimate, estimates_of, pooled_score
+from ._estimates import (
+    Estimate,
+    averages_splits,
+    estimate_means,
+    estimate_one,
+    pooled_score,
+    score_or_nan,
+)
+from ._influences import has_running_sums, independent_blocks, influences
 from ._intervals import interval
-from ._one_std_error import Choice, Curve, Rule
-from ._race import failed_fits, race
-from ._simplicity import Simplest, Simplicity
 from ._tests import Difference, beyond_rounding, check_rope, holm
 from ._uncertainty import Summary, Uncertainty, assess
-from ._units import Spread, Units
+from ._units import Flags, Floats, Spread, Units
 
 __all__ = [
-    "MIN_BLOCKS",
-    "Choice",
-    "Curve",
     "Difference",
     "Estimate",
-    "Rule",
-    "Simplest",
-    "Simplicity",
+    "Flags",
+    "Floats",
     "Spread",
     "Summary",
     "Uncertainty",
     "Units",
     "assess",
+    "averages_splits",
     "beyond_rounding",
     "check_rope",
-    "corrected_score",
-    "estimates_of",
-    "failed_fits",
+    "estimate_means",
+    "estimate_one",
+    "has_running_sums",
     "holm",
+    "independent_blocks",
+    "influences",
     "interval",
     "pooled_score",
-    "race",
+    "score_or_nan",
 ]

@@ -1,16 +1,15 @@
 """From a table of scores to each candidate's estimate and the values behind it."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._data import Notes, Positions, Predictions, Splits
-from .._engine import Scores
+from .._data import Notes, Predictions, Splits
 from .._metrics import Metric, constant_sets, tolerate_failure
+from .._tables import Positions
 from ._units import Floats, Units
 
 # A metric without running sums is computed anew for each block that is left out.
@@ -34,37 +33,40 @@ class Estimate:
         return np.asarray(self.units.std_error(self.values))
 
 
-def estimates_of(scores: Scores, name: str) -> Iterator[Estimate]:
-    """Yield the candidates in order, each on the splits that it has done.
+def estimate_one(
+    by_split: Floats,
+    is_done: NDArray[np.bool_],
+    predictions: Predictions | None,
+    metric: Metric,
+    splits: Splits,
+    notes: Notes,
+) -> Estimate:
+    """Return one candidate's estimate, from the splits that it has done."""
+    by_split = by_split[None]
+    if not is_done.any():
+        nothing = np.full((1, 1), np.nan)
+        return Estimate(nothing[0], nothing, Units(1, 1, 0), by_split, metric.pooled)
+    done = splits if is_done.all() else splits.take(np.flatnonzero(is_done))
+    if averages_splits(metric, splits):
+        mean = estimate_means(by_split[:, is_done], metric, done)
+        return replace(mean, split_scores=by_split)
+    score = by_split[0, 0]
+    if metric.pooled:
+        score = pooled_score(metric, predictions, done, notes)
+        by_split = np.full(by_split.shape, np.nan)
+        if predictions is not None:
+            by_split[0, is_done] = _split_scores(metric, predictions, done)
+    values, units = _jackknifed(score, metric, predictions, done)
+    return Estimate(np.array([score]), values[None], units, by_split, metric.pooled)
 
-    They come all at once, unless they are jackknifed or differ in those splits.
-    """
-    metric, splits = scores.metrics[name], scores.splits
-    if scores.done.all() and _averages_splits(metric, splits):
-        yield _mean(scores.table(name), metric, splits)
-        return
-    table = np.full(scores.shape, np.nan) if metric.pooled else scores.table(name)
-    for candidate, is_done in enumerate(scores.done):
-        done = splits if is_done.all() else splits.take(np.flatnonzero(is_done))
-        by_split = table[candidate, None]
-        if _averages_splits(metric, splits):
-            mean = _mean(by_split[:, is_done], metric, done)
-            yield replace(mean, split_scores=by_split)
-            continue
-        predictions, score = scores.predictions(candidate), by_split[0, 0]
-        if metric.pooled:
-            score = pooled_score(metric, predictions, done, scores.notes)
-            if predictions is not None:
-                by_split[0, is_done] = _split_scores(metric, predictions, done)
-        values, units = _jackknifed(score, metric, predictions, done)
-        yield Estimate(np.array([score]), values[None], units, by_split, metric.pooled)
 
-
-def _averages_splits(metric: Metric, splits: Splits) -> bool:
+def averages_splits(metric: Metric, splits: Splits) -> bool:
+    """Return whether an estimate needs only the splits' scores, and no predictions."""
     return not metric.pooled and (len(splits) > 1 or metric.needs_model)
 
 
-def _mean(table: Floats, metric: Metric, splits: Splits) -> Estimate:
+def estimate_means(table: Floats, metric: Metric, splits: Splits) -> Estimate:
+    """Average a table of scores by [candidate, split]."""
     with np.errstate(invalid="ignore"):
         means, values = table.mean(axis=1), table
         if metric.weighs_splits:
@@ -161,11 +163,15 @@ def _jackknife(
         unit_of_row = np.repeat(unit, np.diff(bounds))
         for left_out in missing:
             kept = unit_of_row != left_out
-            scores[left_out] = _or_nan(metric, predictions.take(rows=kept), rows[kept])
+            scores[left_out] = score_or_nan(
+                metric, predictions.take(rows=kept), rows[kept]
+            )
     return np.asarray(scores)
 
 
-def _or_nan(metric: Metric, predictions: Predictions, rows: NDArray[np.intp]) -> float:
+def score_or_nan(
+    metric: Metric, predictions: Predictions, rows: NDArray[np.intp]
+) -> float:
     # The user did not ask for this score. An undefined one shows in the standard error.
     with warnings.catch_warnings(action="ignore"):
         try:

@@ -7,10 +7,11 @@ from math import ceil
 
 import numpy as np
 
-from .._data import Positions, Predictions, Splits
+from .._data import Predictions, Splits
 from .._metrics import Form, Metric
 from .._metrics import _formulas as formulas
-from ._estimates import _or_nan, score_if_defined
+from .._tables import Positions
+from ._estimates import score_if_defined, score_or_nan
 from ._intervals import Influences
 from ._units import Floats
 
@@ -294,5 +295,5 @@ def influences(
         without = np.full(len(bounds) - 1, np.nan)
     for block in np.flatnonzero(~np.isfinite(without)):
         kept = blocks != block
-        without[block] = _or_nan(metric, predictions.take(rows=kept), rows[kept])
+        without[block] = score_or_nan(metric, predictions.take(rows=kept), rows[kept])
     return np.asarray((len(without) - 1) * (without.mean() - without))

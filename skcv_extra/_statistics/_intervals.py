@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtri, ndtri, stdtrit
 
-from .._data import Positions
+from .._tables import Positions
 from ._units import Floats, Spread
 
 # How often splits that differ only by the luck of their rows pass for differing more.
@@ -60,8 +60,8 @@ class Influences:
         if n_units < 2:
             return Spread(np.nan, np.nan)
         # Unequal units are worth fewer equal ones (Kish, 1965).
-        worth = 1 / max(unit_shares @ unit_shares, cell_shares @ cell_shares)
-        df = float(min(max(round(worth - 1, 6), _MIN_DF), n_units - 1))
+        worth = 1 / max(float(shares @ shares) for shares in (unit_shares, cell_shares))
+        df = float(min(max(round(worth - 1, 6), _MIN_DF), int(n_units) - 1))
         # A large unit draws the score towards itself, which hides how far off it is
         # (Bell and McCaffrey, 2002).
         leverages = np.maximum(unit_shares[self.units], cell_shares[self.cells])

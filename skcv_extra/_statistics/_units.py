@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from .._data import Splits
 from .._splitters import PurgedKFold
-from .._splitters._columns import read_classes
+from .._tables import read_classes
 from .._warnings import ScoreWarning, warn
 from ._persistence import find_persistence
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 # Newey-West lags per root of the number of splits, as recommended by Lazarus, Lewis,
 # Stock and Watson (2018). Shorter windows give intervals that are too narrow.

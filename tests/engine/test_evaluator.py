@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from skcv_extra import OneStdErrorSearchCV, _shortcuts
 from skcv_extra._data import Rows, draw_splits
-from skcv_extra._engine import Evaluator, Settings, Workers
+from skcv_extra._engine import Evaluator, Job, ScoreRequest, Scores, Settings, Workers
 
 from ..oracle import Recorder, warns_among_others
 
@@ -21,8 +21,14 @@ ROWS, MODEL = Rows.checked(X, y), make_pipeline(Recorder(), Lasso())
 
 
 def evaluator():
-    scorers, settings = {"score": get_scorer("r2")}, Settings(shortcuts=False)
-    return Evaluator(MODEL, ROWS, scorers, settings, Workers())
+    scorers, settings = {"score": get_scorer("r2")}, Settings("mean", shortcuts=False)
+    job, engine = Job(MODEL, ROWS, scorers, settings), Evaluator(Workers())
+
+    def evaluate(candidates, splits):
+        request = ScoreRequest.everything(Scores.empty(job, candidates, splits))
+        return engine.evaluate([request])[0]
+
+    return evaluate
 
 
 def alphas(*values):
@@ -30,7 +36,7 @@ def alphas(*values):
 
 
 def test_only_new_candidates_and_splits_are_fitted(fits):
-    pairs, evaluate = list(KFold(5).split(X)), evaluator().evaluate
+    pairs, evaluate = list(KFold(5).split(X)), evaluator()
     evaluate(alphas(1, 2), draw_splits(pairs[2:], ROWS))
     assert len(fits) == 2 * 3
     scores = evaluate(alphas(3, 2, 1), draw_splits(pairs, ROWS))
@@ -42,7 +48,7 @@ def test_only_new_candidates_and_splits_are_fitted(fits):
 def test_splits_with_one_training_set_share_the_fit(fits):
     train, tests = np.arange(10), [np.arange(10, 20), np.arange(20, 30)]
     splits = draw_splits([(train, test) for test in tests], ROWS)
-    scores = evaluator().evaluate(alphas(1), splits)
+    scores = evaluator()(alphas(1), splits)
     model = Lasso().fit(X[train], y[train])
     assert_allclose(scores.test["score"], [[model.score(X[t], y[t]) for t in tests]])
     assert len(fits) == 1

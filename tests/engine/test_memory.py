@@ -264,3 +264,20 @@ def test_shortcuts_and_predictions_come_back_whole(tmp_path, new_fits):
         assert (before.route, before.declined) == (after.route, after.declined)
         assert_array_equal(before.predictions["y_pred"], after.predictions["y_pred"])
     assert new_fits() == 30
+
+
+def test_one_more_value_of_a_converged_path_scores_as_without_memory(tmp_path):
+    options = {"shortcuts": "converged", "memory": tmp_path}
+    search = OneStdErrorSearchCV(Lasso(tol=0.1), {"alpha": [1, 2, 4]}, **options)
+    search.fit(X, y).set_params(param_grid={"alpha": [1, 2, 3, 4]})
+    assert_array_equal(means(search), means(search.set_params(memory=None)))
+
+
+@pytest.mark.parametrize("name", ["sparse_interface", "working_memory"])
+def test_any_setting_of_scikit_learns_counts(search, new_fits, name):
+    if name not in sklearn.get_config():
+        pytest.skip("this scikit-learn has no such setting")
+    search.fit(X, y)
+    with sklearn.config_context(**{name: "sparray" if "sparse" in name else 99}):
+        search.fit(X, y)
+    assert new_fits() == 2 * 15

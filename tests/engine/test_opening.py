@@ -35,7 +35,7 @@ from sklearn.preprocessing import (
 )
 
 from skcv_extra import LeakageWarning, OneStdErrorSearchCV, cross_evaluate
-from skcv_extra._engine._memo import Memo
+from skcv_extra._engine._work import Memo
 
 from ..oracle import MSE, routes, search_beside_grid, warns_among_others
 
@@ -193,8 +193,9 @@ def test_a_vocabulary_names_its_columns():
             ColumnTransformer(
                 [("s", StandardScaler(copy=False), [0, 1]), ("p", PCA(), slice(3))]
             ),
-            "pca_path",
+            "refit",
         ),
+        (FeatureUnion([("s", StandardScaler()), ("p", PCA())]), "pca_path"),
     ],
 )
 def test_a_branch_that_writes_to_another_branchs_columns(wrapper, route):

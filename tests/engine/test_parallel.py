@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_regression
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, f_regression
@@ -64,10 +65,23 @@ def test_results_do_not_depend_on_the_workers(backend, n_jobs, options):
         assert_same_as_serial(n_jobs, **options)
 
 
+class Unknown(RegressorMixin, BaseEstimator):
+    def __init__(self, alpha=1):
+        self.alpha = alpha
+
+    def fit(self, X, y):
+        self.model_ = Ridge(self.alpha).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
 def test_a_workers_warning_comes_once_and_at_the_users_line():
-    search = OneStdErrorSearchCV(Ridge(), {"alpha": [1, 2], "tol": [0.1, 0.2]}, cv=2)
-    nested = NestedCV(make_pipeline(StandardScaler(), search), n_jobs=2, refit=False)
-    with pytest.warns(SelectionWarning, match="values of tol") as caught:
+    search = OneStdErrorSearchCV(Unknown(), {"alpha": [1, 2]}, cv=2)
+    model = TransformedTargetRegressor(search)
+    nested = NestedCV(model, n_jobs=2, refit=False)
+    with pytest.warns(SelectionWarning, match="values of alpha") as caught:
         nested.fit(X, y)
     assert [warning.filename for warning in caught] == [__file__]
 
@@ -77,14 +91,12 @@ def test_nested_results_do_not_depend_on_the_workers(n_jobs):
     search = OneStdErrorSearchCV(MODEL, GRID, cv=2)
     expected = NestedCV(search, cv=3).fit(X, y).outer_scores_
     with joblib.parallel_config(backend="threading"):
-        alone, last_step = (
-            NestedCV(model, cv=3, n_jobs=n_jobs).fit(X, y)
-            for model in (search, make_pipeline(search))
-        )
-    assert_allclose([alone.outer_scores_, last_step.outer_scores_], [expected] * 2)
-    # A search that cannot join the one plan is lent the workers that would be idle.
-    assert last_step.outer_estimators_[0][-1].n_jobs == (6 if n_jobs == 6 else None)
-    assert (last_step.estimator_[-1].n_jobs, search.n_jobs) == (n_jobs, None)
+        models = search, make_pipeline(search), TransformedTargetRegressor(search)
+        fits = [NestedCV(model, cv=3, n_jobs=n_jobs).fit(X, y) for model in models]
+    assert_allclose([nested.outer_scores_ for nested in fits], [expected] * 3)
+    # The wrapped search was lent the idle workers, but keeps the user's parameters.
+    for wrapper in *fits[2].outer_estimators_, fits[2].estimator_:
+        assert wrapper.regressor.n_jobs is wrapper.regressor_.n_jobs is None
 
 
 def test_warnings_of_workers_are_given_in_the_callers_process():

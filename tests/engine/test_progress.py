@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skcv_extra import NestedCV, OneStdErrorSearchCV, compare_models, cross_evaluate
-from skcv_extra._engine import _progress
+from skcv_extra._engine import _workers
 
 X, y = make_regression(40, 4, noise=20, random_state=0)
 GRID = {"alpha": [1, 2, 3]}
@@ -35,11 +35,12 @@ def test_verbose_shows_counts_and_time_left(count, n_jobs, capsys):
 
 
 def test_without_tqdm_there_are_plain_lines(monkeypatch, capsys):
-    monkeypatch.setattr(_progress, "find_spec", lambda name: None)
+    monkeypatch.setattr(_workers, "find_spec", lambda name: None)
     CALLS["15/15"](verbose=1)
     lines = capsys.readouterr().err.splitlines()
     assert lines[0].startswith("Search: 1/15 fits, ")
-    assert lines[-1] == "Search: 15/15 fits, 0:00:00 left"
+    best = GridSearchCV(Lasso(), GRID).fit(X, y).best_score_
+    assert lines[-1] == f"Search: 15/15 fits, 0:00:00 left, best {best:.4g}"
 
 
 # Since scikit-learn 1.10, a callback must inherit from a class with routing.

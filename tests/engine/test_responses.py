@@ -11,16 +11,16 @@ from sklearn.svm import SVC
 from sklearn.utils import all_estimators
 
 from skcv_extra import cross_evaluate
-from skcv_extra._engine._responses import responses_of
-from skcv_extra._sklearn_compat import _COMMON_PREDICTION_METHODS
+from skcv_extra._engine._predicting import responses_of
 
 rng = np.random.default_rng(0)
 # So few distinct rows, with labels at random, that votes tie all the time.
 X, LABELS = rng.integers(0, 3, (120, 3)).astype(float), np.array(list("dacb"))
-QUICK = {"n_estimators": 2, "max_iter": 3, "reg_param": 0.1, "radius": 2}
+QUICK = {"n_estimators": 2}
 CLASSES = dict(all_estimators("classifier"))
+SHARING = "ExtraTreesClassifier KNeighborsClassifier NuSVC RandomForestClassifier SVC"
 MODELS = [
-    *(CLASSES[name]() for name in _COMMON_PREDICTION_METHODS),
+    *(CLASSES[name]() for name in SHARING.split()),
     KNeighborsClassifier(4, algorithm="brute"),
     KNeighborsClassifier(4, algorithm="brute", metric="manhattan"),
     KNeighborsClassifier(4, weights="distance"),
@@ -34,14 +34,12 @@ MODELS = [
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_every_bit_is_the_models_own(model, n_classes):
     quick = {k: v for k, v in QUICK.items() if k in model.get_params()}
-    if "SVC" in repr(model):
-        quick = {}
     model = clone(model).set_params(**quick).fit(X, LABELS[np.arange(120) % n_classes])
     methods = ["predict", "predict_proba", "decision_function"]
     methods = [method for method in methods if hasattr(model, method)]
     before = set(vars(model))
     for order in methods, methods[::-1]:
-        responses = responses_of(model, order, X[::2], copy_X=False, share=True)
+        responses = responses_of(model, order, X[::2])
         for method in methods:
             assert_array_equal(
                 responses[method], getattr(model, method)(X[::2]), strict=True
@@ -62,7 +60,7 @@ def test_a_duel_that_is_drawn_goes_where_libsvm_sends_it(n_classes, container):
         .any()
     )
     methods = ["predict", "decision_function"]
-    responses = responses_of(model, methods, query, copy_X=False, share=True)
+    responses = responses_of(model, methods, query)
     assert responses["predict"] == model.predict(query)
 
 

@@ -17,9 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from skcv_extra import LeavePairOut, cross_evaluate
 from skcv_extra._data import Rows, draw_splits
-from skcv_extra._engine import Evaluator, Settings, Workers
+from skcv_extra._engine import Evaluator, Job, ScoreRequest, Scores, Settings, Workers
 from skcv_extra._metrics import scorers_for
-from skcv_extra._statistics import estimates_of
 
 pd = pytest.importorskip("pandas")
 
@@ -35,9 +34,10 @@ def evaluate(model, y, scoring, cv=FOLDS, X=X, groups=GROUPS, weights=None, **op
     params = {"score": {} if weights is None else {"sample_weight": weights}}
     rows = Rows(X, y, len(X), groups, score_params=params)
     settings = Settings(**{"unit": "group", "aggregate": "mean"} | options)
-    evaluator = Evaluator(model, rows, scorers_for(model, scoring), settings, Workers())
-    scores = evaluator.evaluate([{}], draw_splits(cv, rows))
-    return scores, next(estimates_of(scores, "score"))
+    job = Job(model, rows, scorers_for(model, scoring), settings)
+    scores = Scores.empty(job, [{}], draw_splits(cv, rows))
+    Evaluator(Workers()).evaluate([ScoreRequest.everything(scores)])
+    return scores, next(scores.estimates("score"))
 
 
 def by_hand(model, y, respond, cv=FOLDS, side=1):

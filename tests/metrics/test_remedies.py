@@ -862,7 +862,7 @@ def test_the_remedies_for_tables_past_the_limit(monkeypatch):
 
 
 def test_the_remedies_for_too_many_fits_or_listed_rows(monkeypatch):
-    monkeypatch.setattr("skcv_extra._engine._inner_loops.MAX_NUMBERS", 40)
+    monkeypatch.setattr("skcv_extra._estimators._inner_loops.MAX_NUMBERS", 40)
     with pytest.raises(ValueError, match=r"48 fits.*fewer candidates or splits"):
         nest(GridSearchCV(RIDGE, GRID, cv=LeaveOneOut(), scoring=MSE))
     for grid, cv in ({"alpha": [1]}, LeaveOneOut()), (GRID, 3):

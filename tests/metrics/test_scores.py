@@ -168,7 +168,8 @@ def test_a_metric_without_running_sums_leaves_out_100_blocks():
         Ridge(), X, y, cv=LeaveOneOut(), scoring=make_scorer(counted)
     )
     exact = cross_evaluate(Ridge(), X, y, cv=LeaveOneOut(), scoring=MSE)
-    assert calls == [1000] + [990] * 100
+    # The score and its standard error, then 40 blocks for the interval.
+    assert calls == [1000] + [990] * 100 + [975] * 40 + [1000]
     assert blocks.std_error == pytest.approx(exact.std_error, rel=0.25)
 
 

@@ -1,7 +1,5 @@
 """The traps in closed-form leave-one-out and downdating."""
 
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -28,6 +26,7 @@ from sklearn.preprocessing import (
 )
 
 from skcv_extra import (
+    ApparentSplit,
     LeavePairOut,
     LegendreFeatures,
     OneStdErrorSearchCV,
@@ -39,6 +38,8 @@ from skcv_extra import (
 from ..oracle import MSE, routes, search_beside_grid, warns_among_others
 from .case import Some
 
+# Extreme rows are the point of several of these.
+pytestmark = pytest.mark.filterwarnings("ignore:.* over half of the loss")
 LOO, FOLDS = LeaveOneOut(), KFold(8, shuffle=True, random_state=0)
 
 
@@ -208,10 +209,8 @@ def test_training_sets_that_repeat_rows_or_hold_test_rows(data, model):
     rng = np.random.default_rng(0)
     drawn = [(rng.integers(0, 30, 30), np.arange(30, 40)) for _ in range(4)]
     assert evaluate_beside_refits(model, *data, drawn).route == "refit"
-    seen = [(rng.permutation(40)[:30], np.arange(i, i + 3)) for i in range(4)]
-    whole = (np.arange(40), np.arange(40))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the leak
-        evaluate_beside_refits(model, *data, [*seen, whole])
+    with pytest.warns(UserWarning, match="training error"):
+        evaluate_beside_refits(model, *data, ApparentSplit())
 
 
 @pytest.mark.parametrize("cv", [LOO, FOLDS], ids=["loo", "k-fold"])

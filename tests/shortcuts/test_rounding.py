@@ -26,6 +26,10 @@ from skcv_extra._shortcuts._rounding import sure_of_scores
 
 from ..oracle import MSE, routes, search_beside_grid
 
+# Extreme rows are the point of several of these.
+pytestmark = pytest.mark.filterwarnings("ignore:.* over half of the loss")
+
+
 MAE, MAPE = "neg_mean_absolute_error", "neg_mean_absolute_percentage_error"
 WINDOWS = RollingOriginSplit(train_size=20, test_size=2)
 

@@ -30,7 +30,7 @@ REFUSALS = {
         "5,000,000,000 splits, and the limit is 1,000,000"
     ),
     "PurgedKFold(10**9, n_test_folds=10**8)": (
-        "over 10^18 splits, and the limit is 1,000,000"
+        "over 10^18 splits, and the limit is 100,000"
     ),
     "next(RollingOriginSplit(train_size=1, freq='hour').split(None, times=years))": (
         "69,942,480 origins, and the limit is 10,000,000"

@@ -79,9 +79,8 @@ def test_a_date_column_that_is_overlooked_is_named(make, frame, dates):
     X = frame(PANEL | {"date": dates})
     for groups, taken in [(None, "the order of the rows"), (STORES, "groups")]:
         message = f"from {taken}, .* column 'date' .* time_column='date'"
-        with pytest.warns(LeakageWarning, match=message) as caught:
+        with pytest.raises(ValueError, match=message):
             next(make().split(X, groups=groups))
-        assert caught[0].filename == __file__
 
 
 def test_dates_of_opening_are_not_taken_for_the_rows_own():

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from ..._data import Splits
+from ..._tables import Positions
 from .._base import (
     BLOCK_ENTRIES,
     HeldOutAnswer,
@@ -41,8 +42,6 @@ from ._logistic import (
 )
 from ._newton import SETTLED, Curvature, Newton, Point
 from ._objective import CACHED_ENTRIES, Design, Objective
-
-Positions = NDArray[np.intp]
 
 # A test set may have two rows, or this many if that is at most this share of all. The
 # full fit is then a good start.

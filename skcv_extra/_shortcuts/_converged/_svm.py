@@ -15,6 +15,7 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from ..._data import Predictions, Splits
+from ..._tables import Positions
 from .._base import (
     Answer,
     HeldOutAnswer,
@@ -43,8 +44,6 @@ from .._inputs import (
 from .._known import Known
 from .._prefix import Features, apply_prefix
 from ._kernel import Kernel, why_not_precomputed, why_too_large
-
-Positions = NDArray[np.intp]
 
 _SHARED = "C cache_size coef0 degree gamma kernel max_iter shrinking tol verbose"
 # Inner products for all splits at once save a part of each split's own, but leave the

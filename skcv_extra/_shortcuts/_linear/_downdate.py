@@ -11,11 +11,12 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from ..._data import Splits
+from ..._tables import Positions
 from .._base import BLOCK_ENTRIES
 from .._cost import CALL_FLOPS, EIGH_FLOPS, why_not_cheaper
 from .._inputs import NO_WEIGHT, Floats
 from .._prefix import MIN_VARIANCE_SHARE, column_spread
-from .._rounding import Flags, Positions, segments_by_size
+from .._rounding import Flags, segments_by_size
 from ._held_out import LinearHeldOut, Problem
 from ._left_out import (
     Span,

@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from ..._data import Splits
+from ..._tables import Positions
 from .._base import BLOCK_ENTRIES
 from .._cost import EIGH_FLOPS
 from .._inputs import Floats
-from .._rounding import Flags, Positions, segments_by_size
+from .._rounding import Flags, segments_by_size
 from ._left_out import LeftOut, target_sizes
 from ._problem import Solution
 from ._spectrum import Spectrum

@@ -10,12 +10,13 @@ from sklearn.linear_model import LinearRegression
 
 from ..._data import Splits
 from ..._sklearn_compat import least_squares_cutoff
+from ..._tables import Positions
 from .._base import HeldOutAnswer, HeldOutShortcut, HeldOutTask, Yields
 from .._cost import CALL_FLOPS, why_not_cheaper
 from .._inputs import Floats, row_weights, why_not_weights
 from .._known import Known
 from .._prefix import AFFINE_SCALERS, STANDARD_SCALER, Features, apply_prefix
-from .._rounding import ROUNDING_DECIDES, Positions
+from .._rounding import ROUNDING_DECIDES
 from ._dual import dual_flops, dual_held_out
 from ._left_out import has_sliding_windows
 from ._problem import ILL_CONDITIONED, Centred, LinearShortcut, Precision, Solution
@@ -170,11 +171,12 @@ def _problem(
     cutoff = scaler_weights = None
     if isinstance(model, LinearRegression):
         sizes = task.splits.train_sizes
-        cutoff = Cutoff(least_squares_cutoff(model, (sizes.max(), X.shape[1]), X.dtype))
+        shape = int(sizes.max()), X.shape[1]
+        cutoff = Cutoff(least_squares_cutoff(model, shape, X.dtype))
         if scaler and not model.fit_intercept:
             return "behind a scaler, least squares needs fit_intercept=True"
         if scaler:
-            ratio = unevenness(scaler, X, weights, len(X) - sizes.min())
+            ratio = unevenness(scaler, X, weights, len(X) - int(sizes.min()))
             if isinstance(ratio, str):
                 return ratio
             cutoff = replace(cutoff, unevenness=ratio)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..._data import Splits
+from ..._tables import Positions
 from .._cost import CALL_FLOPS, why_not_cheaper
 from .._inputs import Floats
 from .._prefix import MIN_VARIANCE_SHARE, column_spread, variance_without_each_row
-from .._rounding import Positions
 from ._held_out import LinearHeldOut, Problem
 from ._left_out import LeftOut, target_sizes
 from ._problem import ILL_CONDITIONED, Centred, Solution

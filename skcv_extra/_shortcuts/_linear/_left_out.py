@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._data import Splits
+from ..._tables import Positions
 from .._inputs import Floats
-from .._rounding import Flags, Positions, segments_by_size
+from .._rounding import Flags, segments_by_size
 
 # Sums something over each row of a matrix of row positions.
 Summer = Callable[[Positions], NDArray[Any]]
@@ -26,7 +27,9 @@ def trains_on_most_rows(splits: Splits) -> bool:
     if splits.complementary:
         return True
     trains = map(splits.train, range(len(splits)))
-    return splits.train_sizes.mean() >= _MIN_TRAINING_SHARE * splits.n_rows and all(
+    return float(
+        splits.train_sizes.mean()
+    ) >= _MIN_TRAINING_SHARE * splits.n_rows and all(
         np.bincount(train).max() == 1 for train in trains
     )
 

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from .._base import Shortcut
-from .._inputs import (
-    Floats,
-)
+from .._inputs import Floats
 from .._known import Known
-from .._ties import TIE
+from .._rounding import TIE
 
 ILL_CONDITIONED = (
     "the system is so ill-conditioned that scikit-learn's result depends on its "

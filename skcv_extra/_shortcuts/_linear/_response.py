@@ -10,9 +10,10 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from ..._data import Predictions
+from ..._tables import Positions
 from .._base import Request
 from .._inputs import Floats, class_codes, numeric_target, why_not_numeric
-from .._rounding import Flags, Positions, in_any_row, sure_of_scores, tied_sets
+from .._rounding import Flags, in_any_row, sure_of_scores, tied_sets
 
 # A decision value nearer than this to the boundary could fall on either side.
 _MIN_MARGIN = 1e-8

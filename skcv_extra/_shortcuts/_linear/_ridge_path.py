@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
+from ..._tables import Positions
 from .._base import (
     BLOCK_ENTRIES,
     Answer,
@@ -24,7 +25,7 @@ from .._inputs import (
     why_not_dense,
     why_not_weights,
 )
-from .._rounding import ROUNDING_DECIDES, Flags, Positions, why_flat
+from .._rounding import ROUNDING_DECIDES, Flags, why_flat
 from ._pilot import why_hopeless
 from ._problem import ILL_CONDITIONED, Centred, LinearShortcut, Precision
 from ._response import Response

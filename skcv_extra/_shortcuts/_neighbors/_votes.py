@@ -12,8 +12,7 @@ from sklearn.base import is_classifier
 from ..._data import Predictions
 from .._base import BLOCK_ENTRIES, Request
 from .._inputs import Floats, class_codes, numeric_target, why_not_numeric
-from .._rounding import sure_of_scores
-from .._ties import TIE, nearly_tied
+from .._rounding import TIE, nearly_tied, sure_of_scores
 from ._search import LOOKAHEAD, Neighbors
 
 TIES = (

@@ -4,13 +4,12 @@ from .._base import Shortcut
 from ._boosting import BoostingPath
 from ._elimination import EliminationModelPath, EliminationPath
 from ._forest import ForestPath
-from ._importance import ImportancePath
 from ._lightgbm import LightGBMPath
 from ._pca import PCAPath
 from ._pls import PLSPath
 from ._pls_held_out import PLSHeldOut
 from ._pruning import PruningPath
-from ._selection import SelectionPath
+from ._selection import ImportancePath, SelectionPath
 from ._text import TextPath
 from ._threshold import ThresholdPath
 from ._xgboost import XGBoostPath

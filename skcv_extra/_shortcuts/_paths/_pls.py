@@ -20,8 +20,7 @@ from .._inputs import (
     why_not_numeric,
 )
 from .._known import Known
-from .._rounding import ROUNDING_DECIDES, sure_of_scores, why_flat
-from .._ties import TIE
+from .._rounding import ROUNDING_DECIDES, TIE, sure_of_scores, why_flat
 from ._pls_kernel import MAX_ERROR, MIN_COMPONENT, LeftOut, Table, fit_without
 
 PAST_RANK = (

@@ -9,8 +9,7 @@ from ..._data import Predictions, Splits
 from .._base import BLOCK_ENTRIES, HeldOutAnswer, HeldOutShortcut, HeldOutTask, Yields
 from .._inputs import Floats, numeric_target, why_not_float64, why_not_numeric
 from .._prefix import STANDARD_SCALER, apply_prefix, column_spread
-from .._rounding import sure_of_scores
-from .._ties import TIE
+from .._rounding import TIE, sure_of_scores
 from ._pls import PAST_RANK, PLSShortcut
 from ._pls_kernel import MAX_ERROR, LeftOut, Table, fit_without
 

@@ -1,0 +1,72 @@
+"""From one model's scores to the result that the user gets."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._engine import undefined_error
+from .._metrics import describe_scorer
+from .._results import (
+    CVResult,
+    facts_of,
+    keep_held_out,
+    keep_scorers,
+    labels_of_tests,
+    prediction_table,
+)
+from .._statistics import Uncertainty, assess
+from .._warnings import ScoreWarning, warn
+from ._outer_loop import Evaluation, OuterLoop
+
+
+def result_of(
+    loop: OuterLoop, evaluation: Evaluation
+) -> tuple[CVResult, dict[str, Uncertainty]]:
+    """Return the result, and by metric name what its uncertainty is from."""
+    scores, setup = evaluation.scores, loop.setup
+    estimates, labels = {}, {}
+    for name, metric in scores.metrics.items():
+        [estimates[name]] = scores.estimates(name)
+        label = describe_scorer(metric.scorer, scores.candidates[0].whole.template)
+        labels[name] = label if name == metric.name else name
+        if not np.isfinite(estimates[name].scores[0]):
+            raise undefined_error(scores, name, labels[name])
+    scores.warn()
+    predictions = scores.predictions(0)
+    assert predictions is not None  # a failed fit has raised
+    uncertainties, spreads = {}, {}
+    for name, metric in scores.metrics.items():
+        assessed = assess(estimates[name], metric, predictions, scores.splits)
+        uncertainties[name], spreads[name] = assessed[0], vars(assessed[1])
+
+    def by_metric(values: Mapping[str, Any]) -> Any:
+        # One function may have returned several scores.
+        several = setup.several
+        return values if several or list(values) != ["score"] else values["score"]
+
+    tested, unit = labels_of_tests(scores.splits), scores.settings.unit
+    result = CVResult(
+        scores=by_metric({n: e.split_scores[0] for n, e in estimates.items()}),
+        estimate=by_metric({n: float(e.scores[0]) for n, e in estimates.items()}),
+        std_error=by_metric({n: float(e.std_errors[0]) for n, e in estimates.items()}),
+        metric=by_metric(labels),
+        n_splits=len(scores.splits),
+        route=scores.routes()[0],
+        declined=scores.declined | evaluation.declined,
+        predictions=prediction_table(scores.splits, predictions, tested, unit),
+        classes=predictions.classes,
+        estimators=[scores.models[split] for split in sorted(scores.models)] or None,
+        _spreads=spreads,
+        _facts=facts_of(setup, scores, estimates, reuse_folds=loop.reuse_folds),
+        _held_out=keep_held_out(scores.splits, predictions, tested, unit),
+        _scorers=keep_scorers(scores.metrics),
+    )
+    if doubt := result._dominated():
+        warn(
+            f"{doubt} A sample with more or fewer such rows would score very "
+            "differently. Check their targets, or use a metric that they sway less, "
+            "such as 'neg_median_absolute_error'.",
+            ScoreWarning,
+        )
+    return result, uncertainties

@@ -1,0 +1,80 @@
+"""The one loop that advances searches: they ask, and the evaluator answers."""
+
+from collections.abc import Generator, Iterable
+from math import prod
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._engine import Evaluator, FitRequest, ScoreRequest, Scores, Workers
+
+_Result = TypeVar("_Result")
+
+# A search yields its requests, is sent the answer to each, and returns its result.
+Steps = Generator[ScoreRequest | FitRequest, Any, _Result]
+
+# Searches run in batches that hold about this many numbers (128 MB) in their tables of
+# scores and predictions. Most jobs are one batch.
+_BATCH_ENTRIES = 2**24
+# The tables of a search that starts with a fit are not known yet.
+_MAX_OF_UNKNOWN_SIZE = 16
+
+
+def drive(
+    searches: Iterable[Steps[_Result]], evaluator: Evaluator, *, together: bool = True
+) -> list[_Result]:
+    """Run the searches to their ends, and return their results in order.
+
+    Together, they advance in step: they share fits, and each round fills all workers.
+    """
+    results: dict[int, _Result] = {}
+    workers = evaluator.workers
+    # By number, each search under way and its latest request.
+    running: dict[int, tuple[Steps[_Result], ScoreRequest | FitRequest]] = {}
+
+    def advance(number: int, search: Steps[_Result], answer: Any) -> None:
+        request = None
+        running.pop(number, None)
+        try:
+            running[number] = search, (request := search.send(answer))
+        except StopIteration as stop:
+            results[number] = stop.value
+        _count(answer, request, workers)
+
+    waiting = enumerate(searches)
+    while True:
+        size = 0
+        for number, search in waiting:
+            advance(number, search, None)
+            size += _size(running[number][1])
+            if size >= _BATCH_ENTRIES or not together:
+                break
+        if not running:
+            return [results[number] for number in sorted(results)]
+        while batch := list(running.items()):
+            answers = evaluator.evaluate([request for _, (_, request) in batch])
+            for (number, (search, _)), answer in zip(batch, answers, strict=True):
+                advance(number, search, answer)
+        evaluator.forget()
+
+
+def _count(
+    answer: Any, request: ScoreRequest | FitRequest | None, workers: Workers
+) -> None:
+    """Keep the progress count true, as a search goes from an answer to a request."""
+    if isinstance(request, ScoreRequest) and request.scores is answer:
+        return
+    if isinstance(request, ScoreRequest):
+        workers.expect(request.scores.done.size)
+    elif request is not None:
+        workers.expect(1)
+    if isinstance(answer, Scores):  # what it never asked for is no longer needed
+        workers.advance(int(np.count_nonzero(~answer.done)))
+
+
+def _size(request: ScoreRequest | FitRequest) -> int:
+    if isinstance(request, FitRequest):
+        return max(prod(request.job.rows.shape), _BATCH_ENTRIES // _MAX_OF_UNKNOWN_SIZE)
+    scores = request.scores
+    n_kept = len(scores.splits.test_rows) * scores.target.keeps_predictions
+    return scores.shape[0] * (scores.shape[1] + n_kept) + 4 * scores.rows.n_rows

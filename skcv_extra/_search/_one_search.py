@@ -1,0 +1,241 @@
+"""One search on one set of rows: what it asks for, and what it makes of the scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from copy import deepcopy
+from dataclasses import replace
+from math import ceil
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+
+from .._data import Rows, Splits, final_window
+from .._engine import Job, ScoreRequest, Scores, check_metrics, undefined_error
+from .._estimators import forget_fit, list_candidates, unbound
+from .._metrics import Advisory, Metric, describe_scorer
+from .._sklearn_compat import Estimator, Params
+from .._tables import Positions
+from ._auto_guard import GUARD
+from ._bias import corrected_score
+from ._checks import check_correctable, check_has_std_errors, warn_if_one_class
+from ._constant import constant_of
+from ._cv_results import cv_results, warn_of_undefined_means
+from ._driver import Steps
+from ._race import race
+from ._rule import Choice, Curve, Rule
+from ._tuner import Tuner
+
+
+class Search:
+    """Draws the candidates and splits, and refuses whatever is bound to fail.
+
+    `splits` are given where an outer loop has chosen them.
+    """
+
+    def __init__(
+        self,
+        tuner: Tuner,
+        job: Job,
+        advisers: Mapping[str, Advisory] | None,
+        rows: Rows,
+        splits: Splits | None = None,
+    ) -> None:
+        self.tuner, self.advisers = tuner, advisers
+        candidates = list_candidates(tuner.search)
+        splits = splits or tuner.setup.split(rows)
+        self.scores = scores = Scores.empty(job, candidates, splits)
+        self.rule = rule = tuner.rule(candidates, advisers)
+        if rule:
+            check_has_std_errors(scores, rule)
+            if tuner.correct_bias:
+                check_correctable(scores, rule)
+        check_metrics(scores, rule.metrics if rule else [])
+        window = final_window(tuner.refit_on, unbound(tuner.search.cv), splits)
+        # Where in the job's rows those of the final fit are. None for all.
+        self.final_rows = rows.positions if window is None else rows.in_source(window)
+
+    def requests(
+        self,
+        order: Positions | None = None,
+        fitted: Sequence[tuple[Params, Estimator]] = (),
+    ) -> Steps[None]:
+        """Ask for the scores. A race takes the splits in the given `order`.
+
+        `fitted` has, for each split, a candidate that is already fitted on it.
+        """
+        scores, max_time = self.scores, self.tuner.max_time
+        if fitted:
+            yield self._offer(fitted)
+        if max_time is None:
+            yield from self.tuner.setup.shortcuts_first(scores)
+            yield from self._ask_for(None, order)
+            return
+        deadline = monotonic() + max_time
+        for bundles in self._in_turns():
+            yield from self._ask_for(bundles, order)
+            if monotonic() > deadline and (scores.finished & ~scores.fit_failed).any():
+                return
+
+    def _ask_for(
+        self, bundles: Sequence[list[int]] | None, order: Positions | None
+    ) -> Steps[None]:
+        """Ask for the scores of some bundles of candidates, or of all."""
+        scores = self.scores
+        if self.tuner.race and self.rule:
+            order = np.arange(len(scores.splits)) if order is None else order
+            yield from race(scores, self.rule, bundles or scores.bundles(), order)
+            return
+        request = ScoreRequest.everything(scores)
+        if bundles:
+            request.candidates[:] = False
+            request.candidates[np.concatenate(bundles)] = True
+        yield request
+
+    def _in_turns(self) -> Iterator[list[list[int]]]:
+        """Yield a few bundles at a time: as many as it takes to fill the workers."""
+        search, bundles = self.tuner.search, sorted(self.scores.bundles(), key=min)
+        if hasattr(search, "param_grid"):  # random candidates are in no order anyway
+            rng = check_random_state(deepcopy(self.tuner.random_state))
+            bundles = [bundles[i] for i in rng.permutation(len(bundles))]
+        size = ceil(effective_n_jobs(search.n_jobs) / len(self.scores.splits))
+        for start in range(0, len(bundles), size):
+            yield bundles[start : start + size]
+
+    def _offer(self, fitted: Sequence[tuple[Params, Estimator]]) -> ScoreRequest:
+        scores, models = self.scores, {}
+        for split, (params, model) in enumerate(fitted):
+            [candidate] = scores.job.candidates.of([params])
+            if (place := scores.place_of(candidate.key)) >= 0:
+                models[place, split] = model
+        request = ScoreRequest.everything(scores)
+        return ScoreRequest(scores, ~request.candidates, ~request.splits, models)
+
+    def best_so_far(self) -> str:
+        """Return the top mean among the candidates that have done the most splits."""
+        scores, n_done = self.scores, np.count_nonzero(self.scores.done, axis=1)
+        table = scores.test.get(self.tuner.deciding)
+        if table is None or not n_done.any():
+            return ""
+        ahead = n_done == n_done.max()
+        means = table[ahead].mean(axis=1, where=scores.done[ahead])
+        return f"best {np.fmax.reduce(means):.4g}"
+
+    def record(self, estimator: Estimator, *, interrupted: bool = False) -> None:
+        """Set on `estimator` what was learned, once there is sure to be a choice."""
+        tuner, scores, rule = self.tuner, self.scores, self.rule
+        if not interrupted:
+            scores.raise_if_all_failed()
+        results, curves = cv_results(scores)
+        if tuner.race or tuner.max_time is not None or interrupted:
+            results["n_splits_evaluated"] = np.count_nonzero(scores.done, axis=1)
+        asked = [name for name in scores.metrics if name not in (self.advisers or ())]
+        several = tuner.several or set(asked) - {GUARD} != {"score"}
+        tuner.check_refit(asked if several else None)
+        learned: dict[str, Any] = {}
+        if rule and (tuner.search.refit or not several):
+            rule = rule if several else replace(rule, metric="score")
+            # An interrupted search may have nothing yet to choose by.
+            with suppress(ValueError) if interrupted else nullcontext():
+                learned, columns = self._choose(rule, curves, interrupted)
+                learned["best_params_"] = results["params"][learned["best_index_"]]
+                results |= columns
+        if not interrupted:  # a warning that is an error would take the scores with it
+            scores.warn()
+            warn_of_undefined_means(results, scores)
+
+        forget_fit(estimator)
+        estimator.__dict__.update(learned)
+        estimator.cv_results_, estimator.multimetric_ = results, several
+        estimator.n_splits_, estimator.scorer_ = (
+            len(scores.splits),
+            tuner.public_scorer(),
+        )
+        estimator.declined_ = dict(sorted(scores.declined.items()))
+
+    def _choose(
+        self, rule: Rule, curves: dict[str, Curve], interrupted: bool
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the attributes that tell of the choice, and its columns."""
+        tuner, scores = self.tuner, self.scores
+        if interrupted and not scores.finished.any():
+            if not len(common := np.flatnonzero(scores.done.all(axis=0))):
+                raise ValueError("No candidate and no split has finished.")
+            scores = scores.on_splits(common)
+            _, curves = cv_results(scores)
+            if len(common) == 1:  # which has no standard error
+                rule = Rule(rule.metric, None, 0, None)
+        constants = {name: constant_of(scores, name) for name in rule.need_constant}
+        for name, constant in constants.items():
+            curves[name] = replace(curves[name], constant=constant.score)
+
+        running = scores.finished & ~(scores.fit_failed & tuner.race)
+        for name in rule.metrics:
+            running &= np.isfinite(curves[name].means)
+            if not running.any():
+                label = describe_scorer(
+                    scores.metrics[name].scorer, tuner.search.estimator
+                )
+                raise undefined_error(scores, name, label)
+        choice = rule.choose(curves, running)
+        learned = {
+            "top_index_": choice.top,
+            "threshold_": choice.threshold,
+            "eligible_": choice.eligible,
+            "best_index_": choice.chosen,
+            "best_score_": curves[rule.metric].means[choice.chosen],
+            "_decision_": self._decision(rule, curves[rule.metric], choice),
+        }
+        if tuner.correct_bias and not interrupted:
+            rng = check_random_state(deepcopy(tuner.random_state))
+            score, interval = corrected_score(scores, rule, curves, constants, rng)
+            learned |= {"corrected_score_": score, "corrected_interval_": interval}
+        return learned, _choice_columns(rule, curves, choice)
+
+    def _decision(self, rule: Rule, curve: Curve, choice: Choice) -> dict[str, Any]:
+        """Note what decided, as plain data for the display and `methods()`."""
+        order, given = None, self.tuner.simplest
+        if rule.simplicity is not None and not callable(given):
+            order = dict(rule.simplicity.used if isinstance(given, str) else given)
+        scale = rule.auto_guard.scale if rule.auto_guard else None
+        is_paired = rule.max_loss is not None and curve.periods is not None
+        return {
+            "max_loss": rule.max_loss if np.isfinite(curve.constant) else None,
+            "capped": choice.capped,
+            "paired": is_paired and rule.n_std_errors > 0,
+            "outpaced": np.flatnonzero(choice.outpaced).tolist(),
+            "guard": self.advisers[scale].scoring if self.advisers and scale else None,
+            "top_only": rule.auto_guard is not None and scale is None,
+            "order": order,
+        }
+
+    def keep(self, estimator: Estimator, model: Estimator, seconds: float) -> None:
+        """Give a search that has chosen its final model."""
+        estimator.best_estimator_, estimator.refit_time_ = model, seconds
+        if hasattr(model, "feature_names_in_"):
+            estimator.feature_names_in_ = model.feature_names_in_
+        self._review(model)
+
+    def _review(self, model: Estimator) -> None:
+        """Warn if the final model is of no use, and no guard has seen to that."""
+        tuner = self.tuner
+        if tuner.named_guard is None and self.advisers is None:
+            name = str(tuner.search.refit) if tuner.several else "score"
+            rows = self.scores.job.rows.subset(self.final_rows)
+            warn_if_one_class(
+                model, rows, Metric(name, tuner.setup.metrics[name], rows)
+            )
+
+
+def _choice_columns(
+    rule: Rule, curves: Mapping[str, Curve], choice: Choice
+) -> dict[str, Any]:
+    columns = {}
+    # Without split columns, which a program might take for those of its own metric.
+    for name in rule.advisers[:1]:
+        columns[f"mean_test_{name}"] = curves[name].means
+        columns[f"std_error_test_{name}"] = curves[name].std_errors
+    chosen = np.arange(len(choice.eligible)) == choice.chosen
+    return columns | {"eligible": choice.eligible.copy(), "chosen": chosen}

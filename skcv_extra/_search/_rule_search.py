@@ -1,0 +1,285 @@
+"""All that the grid search and the randomized search have in common."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
+from numbers import Real
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._data import REFIT_ON, asks_leave_one_out
+from .._engine import Evaluator, Scores, Workers
+from .._estimators import (
+    TakesRows,
+    add_splitter,
+    calls,
+    fit_model,
+    inherit_tags,
+    private_copy,
+)
+from .._metrics import (
+    AGGREGATES,
+    SCORING_CONSTRAINT,
+    UNITS,
+    sklearn_scoring,
+    with_sorted_classes,
+)
+from .._sklearn_compat import (
+    CV,
+    Column,
+    Estimator,
+    FitCallbacks,
+    Interval,
+    Scorer,
+    Scoring,
+    StrOptions,
+    Table,
+    callback_metadata,
+    fit_context,
+)
+from .._splitters import Seed
+from .._warnings import each_warning_once
+from ._auto_guard import GUARD
+from ._driver import drive
+from ._one_search import Search
+from ._tuner import Tuner
+
+RULE_CONSTRAINTS: dict[str, Any] = {
+    "simplest": [StrOptions({"auto"}), dict, callable],
+    "n_std_errors": [Interval(Real, 0, None, closed="left")],
+    "max_loss": [Interval(Real, 0, None, closed="left"), None],
+    "aggregate": [StrOptions(set(AGGREGATES))],
+    "shortcuts": ["boolean", StrOptions({"converged"})],
+    "memory": "no_validation",
+    "max_time": [Interval(Real, 0, None, closed="right"), None],
+    "guard": [str, callable, None],
+    "race": ["boolean"],
+    "correct_bias": ["boolean"],
+    "unit": [StrOptions(set(UNITS))],
+    "random_state": ["random_state"],
+    "scoring": SCORING_CONSTRAINT,
+    "refit_on": [StrOptions(set(REFIT_ON))],
+}
+
+
+def _finished(scores: Scores, weights: Column) -> Iterator[dict[str, Any]]:
+    """Yield, for callbacks, the training rows of one more finished cell each time."""
+    rows, untold = scores.rows, np.ones(scores.shape, dtype=bool)
+    while untold.any():
+        # The cells that a race has skipped are told last.
+        cells = untold & scores.done if (untold & scores.done).any() else untold
+        for candidate, split in np.argwhere(cells).tolist():
+            untold[candidate, split] = False
+            train = scores.splits.train(split)
+            yield {
+                "X": partial(rows.X_at, train, train if rows.pairwise else None),
+                "y": partial(rows.y_at, train),
+                "metadata": callback_metadata(
+                    rows.params_at({"sample_weight": weights}, train)["sample_weight"]
+                ),
+            }
+
+
+def _delegated(method: str) -> Callable[..., Any]:
+    def check(search: "RuleSearch") -> bool:
+        model = getattr(search, "best_estimator_", search.estimator)
+        return bool(search.refit) and hasattr(model, method)
+
+    return available_if(check)
+
+
+class RuleSearch(TakesRows):
+    """Fits by the one-standard-error rule, as a base before scikit-learn's search."""
+
+    estimator: Estimator
+    scoring: Scoring
+    n_jobs: int | None
+    refit: bool | str
+    cv: CV
+    verbose: int
+    pre_dispatch: int | str
+    best_params_: dict[str, Any]
+    best_estimator_: Estimator
+    scorer_: Scorer | dict[Any, Scorer]
+    # A pickle from before these were added finds here the values that it ran with.
+    _decision_: dict[str, Any] | None = None
+    max_loss: float | None = None
+    guard: str | Scorer | None = None
+    race: bool = False
+    correct_bias: bool = False
+    unit: str = "row"
+    refit_on: str = "all"
+    random_state: Seed = None
+    max_time: float | None = None
+
+    def __sklearn_tags__(self) -> Tags:
+        return inherit_tags(super().__sklearn_tags__(), self.estimator)  # type: ignore[misc]
+
+    @each_warning_once()
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(
+        self,
+        X: Table,
+        y: Column = None,
+        *,
+        times: Column = None,
+        label_end: Column = None,
+        **params: Any,
+    ) -> Self:
+        """Score the candidates, choose one, and fit it on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The data, in any container that the estimator takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The target.
+        times : array-like of shape (n_samples,), default=None
+            Each row's time. A number of folds then gives expanding windows, and
+            `groups` only names the series.
+        label_end : array-like of shape (n_samples,), default=None
+            When each row's label became known. Training rows whose labels overlap a
+            test row's are dropped.
+        **params : dict
+            `groups` for the splitter, and parameters for the estimator's `fit`. As in
+            `GridSearchCV`, `sample_weight` weights the scores too.
+
+        Returns
+        -------
+        object
+            This search, fitted.
+        """
+        private = copy(self)
+        private.estimator = private_copy(self.estimator)
+        tuner, weights = Tuner.of(private), params.get("sample_weight")
+        columns = {"times": times, "label_end": label_end}
+        rows = tuner.setup.read(type(self).__name__, X, y, params, **columns)
+        search = Search(tuner, *tuner.job(rows), rows)
+        callbacks = FitCallbacks(self, X, y, refit=bool(self.refit), weights=weights)
+        cells = search.scores.done.size, _finished(search.scores, weights)
+        workers = Workers(
+            self.n_jobs, self.verbose, title="Search", pre_dispatch=self.pre_dispatch
+        )
+        workers.status = search.best_so_far
+        try:
+            with workers, callbacks.evaluations(*cells) as workers.report:
+                drive([search.requests()], Evaluator(workers))
+            search.record(self)
+            if self.refit:
+                model = clone(private.estimator)
+                model.set_params(**clone(self.best_params_, safe=False))
+                started = perf_counter()
+                with callbacks.refit(model):
+                    fit_model(model, rows.subset(search.final_rows))
+                search.keep(self, model, perf_counter() - started)
+        except KeyboardInterrupt as interrupt:
+            if search.scores.done.any():
+                search.record(self, interrupted=True)
+                interrupt.add_note(self._what_was_kept(search.scores))
+            raise
+        callbacks.finish()
+        return self
+
+    def _what_was_kept(self, scores: Scores) -> str:
+        choice = "There are too few to choose by."
+        if hasattr(self, "best_params_"):
+            choice = f"By those, best_params_ is {self.best_params_}."
+        return (
+            f"The search has kept {scores.done.sum():,} of its {scores.done.size:,} "
+            f"scores in cv_results_. {choice} No final model was fitted."
+        )
+
+    def score(self, X: Table, y: Column = None, **params: Any) -> Any:
+        """Score the chosen model by the metric that chose it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            Their target.
+        **params : dict
+            Metadata for the scorer, if routing is enabled.
+
+        Returns
+        -------
+        float
+            The score.
+        """
+        search = copy(self)
+        if self.refit and hasattr(self, "best_estimator_"):
+            own = self.scorer_
+            scorer = own[self.refit] if isinstance(own, dict) else own
+            search.best_estimator_ = with_sorted_classes(
+                self.best_estimator_, scorer, X
+            )
+        return super(RuleSearch, search).score(X, y, **params)  # type: ignore[misc]
+
+    @_delegated("predict_survival_function")
+    def predict_survival_function(self, X: Table, **params: Any) -> Any:
+        """Return the survival functions of a chosen scikit-survival model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        **params : dict
+            Options of the model's own method.
+
+        Returns
+        -------
+        ndarray
+            A function for each row.
+        """
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_.predict_survival_function(X, **params)
+
+    @_delegated("predict_cumulative_hazard_function")
+    def predict_cumulative_hazard_function(self, X: Table, **params: Any) -> Any:
+        """Return the cumulative hazards of a chosen scikit-survival model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        **params : dict
+            Options of the model's own method.
+
+        Returns
+        -------
+        ndarray
+            A function for each row.
+        """
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_.predict_cumulative_hazard_function(X, **params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return where the metadata given to `fit` and `score` go.
+
+        Returns
+        -------
+        MetadataRouter
+            scikit-learn's routes, in which a number of folds asks for `groups`, `times`
+            and `label_end`.
+        """
+        # scikit-learn's own method would not know our names for metrics.
+        router = MetadataRouter(owner=type(self).__name__)
+        router.add(estimator=self.estimator, method_mapping=calls("fit"))
+        router.add(
+            scorer=check_scoring(self.estimator, sklearn_scoring(self.scoring)),
+            method_mapping=calls("score").add(caller="score", callee="score"),
+        )
+        tuner = Tuner.of(self)
+        if tuner.named_guard is not None and GUARD in tuner.scorers:
+            router.add(guard=tuner.scorers[GUARD], method_mapping=calls("score"))
+        if asks_leave_one_out(self.scoring):
+            return router.add(splitter=self.cv, method_mapping=calls("split"))
+        return add_splitter(router, self.cv)

@@ -1,0 +1,47 @@
+"""Columns, dates and data frames, read from whatever container holds them."""
+
+from ._columns import (
+    Labels,
+    Positions,
+    is_continuous,
+    read_classes,
+    read_column,
+    read_labels,
+    survival_events,
+)
+from ._frames import (
+    column_names,
+    copy_arrays,
+    date_columns,
+    date_levels,
+    date_like_columns,
+    point_to_dates,
+    take,
+    times_in_index,
+)
+from ._hashes import hash_columns_of_both, hash_rows
+from ._times import LabelSpans, Times, read_label_spans, read_times
+
+__all__ = [
+    "LabelSpans",
+    "Labels",
+    "Positions",
+    "Times",
+    "column_names",
+    "copy_arrays",
+    "date_columns",
+    "date_levels",
+    "date_like_columns",
+    "hash_columns_of_both",
+    "hash_rows",
+    "is_continuous",
+    "point_to_dates",
+    "read_classes",
+    "read_column",
+    "read_label_spans",
+    "read_labels",
+    "read_times",
+    "survival_events",
+    "take",
+    "times_in_index",
+]

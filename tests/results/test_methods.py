@@ -1,0 +1,338 @@
+"""Each fact of the methods paragraph follows the run that it describes."""
+
+import pickle
+import platform
+import re
+
+import numpy as np
+import pytest
+import sklearn
+from scipy.stats import loguniform
+from sklearn.base import clone
+from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, RidgeCV
+from sklearn.metrics import brier_score_loss, make_scorer
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    LeaveOneOut,
+    RandomizedSearchCV,
+    RepeatedKFold,
+    ShuffleSplit,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import skcv_extra
+from skcv_extra import (
+    LeakageWarning,
+    LeavePairOut,
+    NestedCV,
+    OneStdErrorRandomizedSearchCV,
+    OneStdErrorSearchCV,
+    RollingOriginSplit,
+    cross_evaluate,
+)
+
+rng = np.random.default_rng(0)
+X = rng.normal(size=(48, 3))
+y = X[:, 0] + rng.normal(size=48)
+GROUPS = np.arange(48) // 2
+LABELS = np.where(GROUPS % 3 == 0, "ill", "well")
+DAYS = np.datetime64("2024-01-01") + GROUPS
+WEIGHTS = rng.uniform(1, 2, size=48)
+PIPELINE = make_pipeline(StandardScaler(), Ridge())
+CLASSIFIER = {"estimator": LogisticRegression(), "y": LABELS}
+GRID = {"alpha": [0.1, 10]}
+BRIER = make_scorer(
+    brier_score_loss, greater_is_better=False, response_method="predict_proba"
+)
+PAIRS = LeavePairOut(max_splits=9, random_state=0)
+TWO_METRICS = {"fit": "r2", "worst": "neg_max_error"}
+WINDOWS = RollingOriginSplit(train_size=12, test_size=4)
+
+
+def search(**options):
+    return OneStdErrorSearchCV(Ridge(), **{"param_grid": GRID, "cv": 2} | options)
+
+
+def last(results):
+    return len(results["params"]) - 1
+
+
+def evaluated(**changes):
+    usual = {"estimator": Ridge(), "X": X, "y": y, "cv": 3, "aggregate": "mean"}
+    return cross_evaluate(**usual | changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fact"),
+    [
+        ({"X": X[:40], "y": y[:40]}, "had 40 rows"),
+        ({"X": X[:, :1]}, "of 1 feature."),
+        ({"groups": GROUPS}, "in 24 groups"),
+        ({"groups": GROUPS}, "GroupKFold(n_splits=3). No group was on both sides"),
+        ({"times": DAYS}, "24 distinct times from 2024-01-01 to 2024-01-24"),
+        ({"times": DAYS}, "3 splits in time order, with on average 24 training rows"),
+        ({"times": DAYS}, "correlation over time"),
+        (
+            {"times": DAYS, "label_end": DAYS + np.timedelta64(1, "D")},
+            "labels overlapped",
+        ),
+        (CLASSIFIER, "'ill' (16 rows) and 'well' (32 rows)"),
+        (CLASSIFIER | {"y": GROUPS % 6}, "There were 6 classes"),
+        (CLASSIFIER | {"groups": GROUPS, "unit": "group"}, "group was scored once"),
+        (CLASSIFIER | {"groups": GROUPS}, "'ill' (16 rows in 8 groups)"),
+        (CLASSIFIER | {"cv": PAIRS, "scoring": "roc_auc"}, "U-statistic"),
+        (CLASSIFIER | {"shortcuts": "converged"}, "to its tolerance"),
+        ({"estimator": Ridge(alpha=3, random_state=7)}, "(alpha=3, random_state=7)"),
+        ({"estimator": PIPELINE}, "a pipeline of StandardScaler() and Ridge()"),
+        ({"estimator": RidgeCV()}, "RidgeCV used leave-one-out"),
+        ({"estimator": LassoCV(cv=2, alphas=2), "groups": GROUPS}, "2 folds of whole"),
+        ({"estimator": search()}, "nested 3-fold"),
+        ({"cv": 4}, "by 4-fold cross-validation, using KFold(n_splits=4)"),
+        ({"X": X[:45], "y": y[:45]}, "held-out rows' jackknife values (44 degrees"),
+        (CLASSIFIER | {"groups": GROUPS}, "held-out groups' jackknife values (23 deg"),
+        ({"times": DAYS}, "on the splits' scores (2 degrees of freedom)"),
+        ({"scoring": lambda m, X, y: m.score(X, y)}, "on the splits' scores (2 deg"),
+        (CLASSIFIER, "at least as wide as Wilson's"),
+        ({"cv": KFold(3, shuffle=True, random_state=8)}, "True, random_state=8)."),
+        ({"cv": KFold(3, shuffle=True)}, "without a fixed seed"),
+        (
+            {"cv": RepeatedKFold(n_splits=2, n_repeats=3)},
+            "2-fold cross-validation with 3",
+        ),
+        ({"cv": LeaveOneOut(), "aggregate": "auto"}, "by leave-one-out"),
+        ({"cv": list(KFold(3).split(X))}, "given as lists of rows"),
+        ({"cv": ShuffleSplit(1, test_size=8)}, "40 training rows and 8 test rows"),
+        ({"cv": ShuffleSplit(1, test_size=8)}, "test rows' jackknife values (7 deg"),
+        ({"aggregate": "pooled"}, "Pooled over the 3 splits"),
+        ({"aggregate": "pooled", "times": DAYS}, "splits' jackknife values"),
+        ({"scoring": {"fit": "r2"}}, "the fit (R²) was"),
+        ({"scoring": lambda model, X, y: 1}, "was 1 (no interval)"),
+        ({"params": {"sample_weight": WEIGHTS}}, "fits and the scores were weighted"),
+        (
+            {"estimator": PIPELINE, "params": {"ridge__sample_weight": WEIGHTS}},
+            "fits were weighted, but not the scores",
+        ),
+    ],
+)
+def test_facts_of_an_evaluation(changes, fact):
+    assert fact in evaluated(**changes).methods()
+    assert fact not in evaluated().methods()
+
+
+def nested(estimator=None, fit=None, **options):
+    estimator = search() if estimator is None else estimator
+    return NestedCV(estimator, **{"cv": 3} | options).fit(X, y, **fit or {})
+
+
+def randomized(**options):
+    return RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 9)}, cv=2, **options)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fact"),
+    [
+        (
+            {"estimator": search(param_grid={"alpha": [1, 2, 3]})},
+            "3 candidates (alpha: 1, 2, 3)",
+        ),
+        (
+            {"estimator": search(param_grid={"alpha": range(1, 13)})},
+            "12 values from 1 to 12",
+        ),
+        ({"estimator": search(cv=4)}, "using 4 folds"),
+        ({"estimator": search(cv=KFold(2, shuffle=True, random_state=5))}, "state=5)"),
+        ({"estimator": search(cv=KFold(2, shuffle=True))}, "without a fixed seed"),
+        ({"estimator": search(scoring="neg_max_error")}, "by the max error"),
+        ({"estimator": search(aggregate="pooled")}, "by the pooled R²"),
+        ({"estimator": search(n_std_errors=2)}, "within 2 standard errors"),
+        ({"estimator": search(n_std_errors=0)}, "candidate with the best score"),
+        ({"estimator": search(simplest={"alpha": "smallest"})}, "(the smallest alpha)"),
+        ({"estimator": search(guard="neg_max_error")}, "of the best max error could"),
+        (
+            {"estimator": search(scoring=TWO_METRICS, refit="fit", guard="worst")},
+            "of the best max error could",
+        ),
+        ({"estimator": search(race=True)}, "candidates were raced"),
+        (
+            {
+                "estimator": OneStdErrorRandomizedSearchCV(
+                    Ridge(), GRID, n_iter=2, cv=2, random_state=4
+                )
+            },
+            "a randomized search with seed 4 compared 2 candidates",
+        ),
+        ({"estimator": search(shortcuts="converged")}, "to its tolerance"),
+        ({"estimator": GridSearchCV(Ridge(), GRID, refit=last)}, "function last chose"),
+        ({"estimator": randomized(n_iter=3)}, "3 candidates (alpha: loguniform(1, 9))"),
+        ({"estimator": randomized(n_iter=2, random_state=6)}, "search with seed 6"),
+        ({"estimator": search(cv=None), "reuse_folds": True}, "the other outer folds"),
+        ({"fit": {"groups": GROUPS}}, "using 2 folds of whole groups"),
+        ({"fit": {"times": DAYS}}, "using 2 expanding windows"),
+        (
+            {"fit": {"times": DAYS}, "cv": WINDOWS, "refit_on": "last_window"},
+            "run on the latest 24 rows",
+        ),
+        (
+            {
+                "estimator": search(
+                    cv=RollingOriginSplit(train_size=8, test_size=2),
+                    refit_on="last_window",
+                ),
+                "fit": {"times": DAYS},
+                "cv": WINDOWS,
+            },
+            "fitted on the latest window",
+        ),
+    ],
+)
+def test_facts_of_a_nested_search(changes, fact):
+    assert fact in nested(**changes).methods()
+    assert fact not in nested().methods()
+
+
+def test_folds_that_mix_groups_are_not_passed_off_as_grouped():
+    model = make_pipeline(StandardScaler(), RidgeCV(alpha_per_target=True))
+    with pytest.warns(LeakageWarning):
+        text = evaluated(estimator=model, groups=GROUPS).methods()
+    assert "RidgeCV used leave-one-out" in text
+    text = evaluated(estimator=LassoCV(alphas=2), groups=GROUPS % 3).methods()
+    assert "LassoCV used 2 folds of whole groups" in text
+
+
+def test_an_interval_that_leans_says_so():
+    for changes, leans in ({}, True), ({"times": DAYS}, False):
+        result = evaluated(scoring="neg_mean_squared_error", **changes)
+        centre = np.mean(result.interval(0.5))  # a wider one is cut off at zero
+        assert (centre != pytest.approx(result.estimate)) == leans
+        assert ("adjusted for skewness" in result.methods()) == leans
+
+
+def test_a_repeated_splitter_is_named_as_it_was_written():
+    cv = RepeatedKFold(n_splits=2, n_repeats=3, random_state=1)
+    assert "RepeatedKFold(n_splits=2, n_repeats=3, random_state=1)." in (
+        evaluated(cv=cv).methods()
+    )
+
+
+def test_a_lambda_is_called_custom():
+    model = make_pipeline(FunctionTransformer(lambda X: X), Ridge())
+    scoring = make_scorer(lambda y, p: np.abs(y - p).mean(), greater_is_better=False)
+    chooser = GridSearchCV(model, {"ridge__alpha": [1, 2]}, refit=lambda results: 0)
+    text = evaluated(estimator=chooser, scoring=scoring).methods()
+    assert "lambda" not in text
+    assert "FunctionTransformer(func=a custom function)" in text
+    assert "A custom function chose" in text
+    assert re.search(r"the custom loss was \d", text)
+
+
+@pytest.mark.parametrize("scoring", ["neg_brier_score", BRIER])
+def test_a_brier_score_is_positive(scoring):
+    result = evaluated(**CLASSIFIER | {"y": LABELS == "ill"}, scoring=scoring)
+    assert f"Brier score was {-result.estimate:.4g} (95% CI 0." in result.methods()
+
+
+def test_what_the_search_replaces_is_not_called_the_model():
+    model = Pipeline([("scale", StandardScaler()), ("m", LassoCV())])
+    grid = {"m": [Ridge(), Ridge(alpha=9)]}
+    text = nested(GridSearchCV(model, grid, cv=2)).methods()
+    assert "StandardScaler() and a step 'm' that the search chose." in text
+    assert "Lasso" not in text
+    assert "was Ridge()." in nested(GridSearchCV(Ridge(alpha=77), GRID, cv=2)).methods()
+
+
+def test_test_sizes_that_differ_are_given():
+    groups = np.repeat([0, 1, 2], [6, 12, 30])
+    assert "The test sets had 6 to 30 rows." in evaluated(groups=groups).methods()
+    assert "The test sets had" not in evaluated(cv=5).methods()
+
+
+class Looped(KFold):
+    def __init__(self, n_splits=3, owner=None):
+        super().__init__(n_splits)
+        self.owner = [self, {"again": self}]
+
+
+def test_a_splitter_that_refers_to_itself():
+    text = evaluated(cv=Looped()).methods()
+    assert "using Looped(owner=[Looped, {'again': Looped}])" in text
+
+
+def test_a_failure_to_describe_loses_no_score(monkeypatch):
+    expected = evaluated().estimate
+    monkeypatch.setattr("skcv_extra._results._facts.model_text", None)
+    result = evaluated()
+    assert result.estimate == expected
+    assert "r2" in repr(result)
+    with pytest.raises(ValueError, match="could not be described"):
+        result.methods()
+
+
+@pytest.mark.parametrize("keep", [False, True])
+@pytest.mark.parametrize(
+    ("options", "data", "fact"),
+    [
+        ({}, {}, "(the largest var_smoothing) within one standard error"),
+        ({}, {}, "capped at 10% of any lead"),
+        ({"max_loss": 0.2, "n_std_errors": 2}, {}, "capped at 40% of any lead"),
+        ({}, {"times": DAYS}, "split-by-split difference"),
+        ({"scoring": "roc_auc"}, {}, "of the best Brier score among those left"),
+    ],
+)
+def test_what_the_rule_used(options, data, fact, keep):
+    def text(**more):
+        grid = {"var_smoothing": [1e-9, 1]}
+        model = OneStdErrorSearchCV(GaussianNB(), grid, cv=2, **more)
+        labels = np.arange(48) % 2
+        shifted = X + labels[:, None]
+        given = {"X": shifted, "y": labels, "return_estimator": keep, **data}
+        return evaluated(estimator=model, **given).methods()
+
+    assert fact in text(**options)
+    plain = text(**options | {"max_loss": None, "guard": None})
+    assert not re.search("capped|split-by-split|only ranks", plain)
+
+
+def test_how_often_the_cap_set_the_margin():
+    fitted = nested(search(max_loss=1e-9))
+    assert "the cap set it in 3 of the 3 searches" in fitted.methods()
+    assert "in none of the 3 searches" in nested(search(max_loss=1e9)).methods()
+
+
+def test_with_nothing_ordered_the_best_score_decided():
+    text = nested(search(param_grid={"solver": ["svd", "lsqr"]})).methods()
+    assert "chose the candidate with the best score" in text
+    assert "standard error" not in text
+
+
+def test_the_numbers_are_those_of_the_result_and_a_loss_is_positive():
+    fitted = nested(scoring=["r2", "neg_mean_absolute_error"])
+    (r2, loss), text = fitted.estimate_.values(), fitted.methods()
+    (low, high), (worst, least) = fitted.result_.interval().values()
+    assert f"R² was {r2:.4g} (95% CI {low:.4g} to {high:.4g})" in text
+    assert f"error was {-loss:.4g} (95% CI {-least:.4g} to {-worst:.4g})" in text
+    assert f"all 48 rows, and chose alpha={fitted.best_params_['alpha']}." in text
+    assert "final model" not in fitted.result_.methods()
+    assert "final model" not in fitted.set_params(refit=False).fit(X, y).methods()
+
+
+def test_the_facts_are_those_at_fit_time(monkeypatch):
+    fitted = nested()
+    text = fitted.methods()
+    assert f"skcv-extra {skcv_extra.__version__}" in text
+    assert f"scikit-learn {sklearn.__version__}" in text
+    assert text.endswith(f"Python {platform.python_version()}.")
+    monkeypatch.setattr(skcv_extra, "__version__", "99.1")
+    fitted.set_params(cv=4, estimator__n_std_errors=0, estimator__estimator__tol=1)
+    assert pickle.loads(pickle.dumps(fitted)).methods() == text
+    assert "skcv-extra 99.1" in clone(fitted).fit(X, y).methods()
+
+
+def test_an_old_result_explains_itself():
+    fitted = nested()
+    del vars(fitted.result_)["_facts"], fitted._final_facts, fitted.unit
+    assert "r2" in repr(fitted.report())
+    with pytest.raises(ValueError, match="earlier version"):
+        fitted.methods()

@@ -120,7 +120,7 @@ def _has_checks(estimator: Estimator) -> bool:
 
 
 def needs_no_more_checks(estimator: Estimator) -> bool:
-    """Tell if its fits may skip the parameter checks, which slow small ones down."""
+    """Return whether its fits may skip the parameter checks, which take time."""
     if not _has_checks(estimator):
         return False
     values = estimator.get_params(deep=False).values()
@@ -134,7 +134,7 @@ def needs_no_more_checks(estimator: Estimator) -> bool:
 
 
 def accepts_parameter(estimator: Estimator, name: str, value: Any) -> bool:
-    """Tell if the estimator declares checks for a parameter, and this value passes."""
+    """Return whether the estimator checks a parameter, and this value passes."""
     if name not in getattr(estimator, "_parameter_constraints", {}):
         return False
     changed = copy(estimator)
@@ -215,7 +215,7 @@ def scorer_parts(scorer: Any) -> ScorerParts | None:
 
 
 def is_metric(function: Callable[..., Any] | None, known: Callable[..., Any]) -> bool:
-    """Tell if `function` is `known`, one of the functions of sklearn.metrics.
+    """Return whether `function` is `known`, one of the functions of sklearn.metrics.
 
     Experiment trackers wrap those in place, before or after they were imported. A
     user's own wrapper may return anything, and does not count.
@@ -225,7 +225,7 @@ def is_metric(function: Callable[..., Any] | None, known: Callable[..., Any]) ->
 
 
 def is_default_scorer(scorer: Any) -> bool:
-    """Tell if a scorer just calls the estimator's `score`."""
+    """Return whether a scorer just calls the estimator's `score`."""
     return type(scorer) is _DEFAULT_SCORER_TYPE
 
 

@@ -7,6 +7,8 @@ point. A good model barely notices the loss. One that follows the noise swings a
 """
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.linear_model import LinearRegression
@@ -17,6 +19,7 @@ from skcv_extra import (
     LegendreFeatures,
     LimitedLeavePOut,
     OneStdErrorSearchCV,
+    ScoreWarning,
     cross_evaluate,
 )
 
@@ -37,9 +40,16 @@ def polynomial(degree):
 mse = "neg_mean_squared_error"
 _, axes = plt.subplots(2, 3, figsize=(10, 5.5), layout="constrained")
 for ax, degree in zip(axes.flat, [0, 1, 2, 5, 11, 19], strict=True):
-    result = cross_evaluate(
-        polynomial(degree), X, y, cv=LeaveOneOut(), scoring=mse, return_estimator=True
-    )
+    # At degree 19 one point carries most of the error, which a warning would say.
+    with warnings.catch_warnings(action="ignore", category=ScoreWarning):
+        result = cross_evaluate(
+            polynomial(degree),
+            X,
+            y,
+            cv=LeaveOneOut(),
+            scoring=mse,
+            return_estimator=True,
+        )
     curves = np.column_stack([model.predict(grid) for model in result.estimators])
     fits = ax.plot(grid, curves, color="black", linewidth=0.6, alpha=0.35)
     fits[0].set_label("Fit without one point")

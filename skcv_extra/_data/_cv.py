@@ -28,19 +28,19 @@ def is_fold_count(cv: CV) -> bool:
 
 
 def is_fixed(cv: CV) -> bool:
-    """Tell if `cv` holds positions, which fit one set of rows and no subset of it."""
+    """Return whether `cv` holds positions, which fit no subset of the rows."""
     is_listed = isinstance(cv, Iterable) and not hasattr(cv, "split")
     return is_listed or hasattr(cv, "test_fold")
 
 
 def is_time_splitter(cv: CV) -> bool:
-    """Tell if `cv` is a splitter that takes `times`."""
+    """Return whether `cv` is a splitter that takes `times`."""
     is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
     return is_splitter and "times" in signature(cv.split).parameters
 
 
 def ignores_groups(cv: CV) -> bool:
-    """Tell if `cv` is one of the splitters known to take no notice of groups."""
+    """Return whether `cv` is one of the splitters known to take no notice of groups."""
     if type(cv).__module__.partition(".")[0] not in ("sklearn", "skcv_extra"):
         return False
     return not get_routing_for_object(cv).split.requests.get("groups")

@@ -317,5 +317,5 @@ def _needs_groups(cv: CV, rows: Rows) -> bool:
 
 
 def are_in_time(splits: Splits) -> bool:
-    """Tell if each split tests periods of time."""
+    """Return whether each split tests periods of time."""
     return splits.time_ordered or is_time_splitter(splits.splitter)

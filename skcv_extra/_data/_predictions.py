@@ -60,7 +60,7 @@ class Predictions:
 
     @property
     def predicts_labels(self) -> bool:
-        """Tell if `predict` names classes or clusters, which cannot be averaged."""
+        """Return whether `predict` names classes or clusters, which have no mean."""
         if self.estimator_type in ("classifier", "regressor"):
             return self.estimator_type == "classifier"
         return bool(self.responses["predict"].dtype.kind != "f")
@@ -82,7 +82,7 @@ class Predictions:
         return replace(self, responses=responses)
 
     def lacks_some_of(self, classes: NDArray[Any]) -> bool:
-        """Tell if the models were trained on a proper subset of `classes`."""
+        """Return whether the models were trained on a proper subset of `classes`."""
         return (
             isinstance(self.classes, np.ndarray)
             and len(self.classes) < len(classes)
@@ -117,7 +117,7 @@ class Predictions:
         return replace(self, responses=responses)
 
     def raised(self, error: Exception) -> bool:
-        """Tell if this error stands in place of a response."""
+        """Return whether this error stands in place of a response."""
         return any(values[0] is error for values in self.responses.values())
 
 

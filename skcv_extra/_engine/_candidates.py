@@ -65,7 +65,7 @@ class Candidates:
         rows: Rows,
         *,
         share: bool,
-        key_of: Callable[[Params, int], Hashable] | None = None,
+        key_of: Callable[[Params], Hashable] | None = None,
     ) -> None:
         self.estimator, self.rows, self.key_of = estimator, rows, key_of
         is_pipeline = share and isinstance(estimator, Pipeline)
@@ -73,6 +73,7 @@ class Candidates:
         self.declined = {"shared_steps": obstacle} if obstacle else {}
         self._opener = Opener(rows) if share else None
         self._known: dict[Hashable, Candidate] = {}
+        self._copies = Counter[Hashable]()
         self._pairwise: dict[Hashable, bool] = {}
 
     def __len__(self) -> int:
@@ -93,19 +94,27 @@ class Candidates:
         for params in settings:
             seen[alike := token(params)] += 1
             if (alike, seen[alike]) not in self._known:
-                self._known[alike, seen[alike]] = self._make(params, seen[alike])
+                self._known[alike, seen[alike]] = self._make(params)
             candidates.append(self._known[alike, seen[alike]])
         if len(self._known) > n_known:
             _check_settings(candidates)
         return candidates
 
-    def _make(self, params: Params, copy_number: int) -> Candidate:
+    def _make(self, params: Params) -> Candidate:
         names = {name: name for name in self.rows.fit_params}
         whole = Step("", self.estimator, params, {"fit": names})
         if self._opener:
             whole = self._opener.opened(whole)
-        key = self.key_of(params, copy_number) if self.key_of else len(self._known)
-        return Candidate(key, whole, self._is_pairwise(whole.steps[0]))
+        return Candidate(
+            self._new_key(params), whole, self._is_pairwise(whole.steps[0])
+        )
+
+    def _new_key(self, params: Params) -> Hashable:
+        if self.key_of is None:
+            return len(self._known)
+        # Distinct objects, such as two default scalers, may have equal contents.
+        self._copies[key := self.key_of(params)] += 1
+        return f"{key}-{self._copies[key]}"
 
     def _is_pairwise(self, step: Step) -> bool:
         # A number never makes an estimator pairwise, and cloning for each is slow.
@@ -118,7 +127,7 @@ class Candidates:
 
 
 def distinct_models(steps: Iterable[Step]) -> list[Estimator]:
-    """Return the estimators of these steps, taking for one those with equal parts."""
+    """Return the estimators of these steps, once if they differ only in numbers."""
     outlines = (
         step.outline for step in dict.fromkeys(steps) if not step.is_passthrough
     )

@@ -41,7 +41,7 @@ class Stage:
     shared: bool = False
     # They are in a branch, whose outputs are kept until all have been stacked.
     in_branch: bool = False
-    # There: the copies that the latest step was given, and their checksum before it.
+    # In a branch, the copies that the latest step got, and their checksum then.
     lent: tuple[Any, int] | None = None
     # A sampler drew the training rows, so that their groups and times are not known.
     resampled: bool = False

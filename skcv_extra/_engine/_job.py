@@ -15,7 +15,7 @@ from ._matching import Family, Matcher
 from ._memory import Folder, Location, Memory, check_memory, digest
 from ._steps import Step
 from ._tasks import Shared
-from ._work import Memo, Settings, Target
+from ._work import ProcessCache, Settings, Target
 
 
 class Job:
@@ -42,7 +42,7 @@ class Job:
         self.is_check_due = bool(settings.shortcuts) and not settings.keep_models
         # Under an unknown release, the shortcuts that have agreed with a refit.
         self.checked: set[str] | None = None
-        self.memo = Memo()
+        self.memo = ProcessCache()
         self._paths: dict[Hashable, tuple[dict[Step, Family], dict[str, str]]] = {}
         self._shared: Shared | None = None
 
@@ -138,9 +138,9 @@ class Job:
             _warn_unidentified(error)
             return None
 
-    def _key_of(self, params: Params, copy_number: int) -> Hashable:
+    def _key_of(self, params: Params) -> Hashable:
         try:
-            return fingerprint((sorted(params.items()), copy_number))
+            return fingerprint(sorted(params.items()))
         except Exception as error:
             _warn_unidentified(error)
             self.memory.folder = None

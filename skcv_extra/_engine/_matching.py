@@ -67,7 +67,7 @@ def by_family(
 
 
 def is_served(candidate: Candidate, families: Mapping[Step, Family]) -> bool:
-    """Tell if one of its steps is fitted together with other candidates' steps."""
+    """Return whether one of its steps is fitted with other candidates' steps."""
     return any(s in families and not families[s].offered for s in candidate.steps)
 
 

@@ -79,7 +79,7 @@ class Step:
 
     @cached_property
     def outline(self) -> Estimator:
-        """An estimator with the step's parts, if not its numbers. Never fit it."""
+        """The estimator to look into. It may lack numeric settings: never fit it."""
         values = self.settings.values()
         replaces_parts = any(hasattr(v, "fit") or isinstance(v, list) for v in values)
         sets_cv = any(name.rpartition("__")[2] == "cv" for name in self.settings)
@@ -149,7 +149,7 @@ def by_step(chains: Iterable[Chain], depth: int) -> dict[Step, list[Chain]]:
 
 
 def is_sampler(estimator: Estimator) -> bool:
-    """Tell if a step in front of the model draws other training rows."""
+    """Return whether a step in front of the model draws other training rows."""
     return hasattr(estimator, "fit_resample") and not hasattr(estimator, "transform")
 
 

@@ -17,7 +17,7 @@ from ._matching import Family, attempt, by_family, held_out_task
 from ._memory import Folder
 from ._one_training_set import TrainingSet
 from ._steps import Step, by_step
-from ._work import Memo, Outcome, Settings, Target
+from ._work import Outcome, ProcessCache, Settings, Target
 
 # Each outcome comes with the address that it is remembered at.
 Addressed = Iterator[tuple[str, Outcome]]
@@ -26,6 +26,9 @@ Addressed = Iterator[tuple[str, Outcome]]
 # Tasks shrink as the work runs out, so that the workers finish together: each takes
 # half of one worker's share of what is left, down to this part of its whole share.
 _SMALLEST_PART = 32
+# An interrupt loses the tasks that are running, so none takes more than this part of a
+# worker's share. Behind shared steps, which each task fits again, they are larger.
+_LARGEST_PART, _LARGEST_PART_BEHIND_SHARED_STEPS = 16, 4
 # Each task fits its shared steps again, so it should have a few candidates behind
 # them, unless that would leave workers idle.
 _MIN_BEHIND_SHARED_STEPS = 4
@@ -42,7 +45,7 @@ class Shared:
     targets: dict[int, Target]
     settings: Settings
     folder: Folder | None
-    memo: Memo
+    memo: ProcessCache
 
 
 @dataclass(frozen=True)
@@ -156,12 +159,14 @@ def cut(
 
     fits = [by_fit(candidates, families) for candidates in waiting]
     left = sum(map(len, fits))
-    smallest = left // (_SMALLEST_PART * n_workers)
+    share = left // n_workers
+    smallest, largest = share // _SMALLEST_PART, share // _LARGEST_PART
     if any(len(candidates[0].steps) > 1 for candidates in waiting):
-        smallest = max(smallest, min(_MIN_BEHIND_SHARED_STEPS, left // (2 * n_workers)))
+        smallest = max(smallest, min(_MIN_BEHIND_SHARED_STEPS, share // 2))
+        largest = share // _LARGEST_PART_BEHIND_SHARED_STEPS
     for number, rest in enumerate(fits):
         while rest:
-            size = max(1, smallest, left // (2 * n_workers))
+            size = max(1, smallest, min(largest, left // (2 * n_workers)))
             task, rest = rest[:size], rest[size:]
             left -= len(task)
             yield number, [candidate for fit in task for candidate in fit]

@@ -85,17 +85,17 @@ def take_scores(tables: Mapping[str, NDArray[np.float64]], places: Any) -> Score
     return {name: table[places] for name, table in tables.items()}
 
 
-class Memo(dict[Any, Any]):
+class ProcessCache(dict[Any, Any]):
     """Its contents are never sent. Each process fills one of its own."""
 
     def __init__(self, name: UUID | None = None) -> None:
         self.name = name or uuid4()
 
-    def __reduce__(self) -> tuple[Callable[[UUID], "Memo"], tuple[UUID]]:
+    def __reduce__(self) -> tuple[Callable[[UUID], "ProcessCache"], tuple[UUID]]:
         return _in_this_process, (self.name,)
 
 
 # A worker cannot tell when a job has ended, so it keeps the latest job's alone.
 @lru_cache(maxsize=1)
-def _in_this_process(name: UUID) -> Memo:
-    return Memo(name)
+def _in_this_process(name: UUID) -> ProcessCache:
+    return ProcessCache(name)

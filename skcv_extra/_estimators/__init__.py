@@ -1,7 +1,7 @@
 """What we know of other people's models: wrappers, inner loops, directions."""
 
 from ._binding import BoundSplitter, bind_loops, fit_model, unbind_loops
-from ._grids import MAX_NUMBERS, check_count, list_candidates
+from ._grids import MAX_NUMBERS, counted_candidates, list_candidates
 from ._inner_folds import is_share, leaves_one_out, shuffled_if_sorted, stand_in
 from ._inner_loops import (
     TakesRows,
@@ -54,11 +54,11 @@ __all__ = [
     "add_splitter",
     "bind_loops",
     "calls",
-    "check_count",
     "check_inner_loops",
     "check_target",
     "children",
     "choices_in",
+    "counted_candidates",
     "estimators_in_grid",
     "everything_in",
     "final_step",

@@ -35,7 +35,7 @@ def check_fit_count(
     n_splits = 1 if hasattr(cv, "split") else cv or 5
     if can_be_counted(cv, rows):
         n_splits = count_splits(cv, replace(rows, split_params={}, by_request=False))
-    if (n_fits := len(check_count(search)) * n_splits) > limit:
+    if (n_fits := len(counted_candidates(search)) * n_splits) > limit:
         raise ValueError(
             f"{type(search).__name__} would make {n_fits:,} fits on {rows.n_rows:,} "
             f"rows, and the limit is {limit:,}. Use fewer candidates or splits."
@@ -49,10 +49,10 @@ def can_be_counted(cv: CV, rows: Rows) -> bool:
 
 
 def list_candidates(search: Estimator) -> list[Params]:
-    return list(check_count(search))
+    return list(counted_candidates(search))
 
 
-def check_count(search: Estimator) -> ParameterGrid | ParameterSampler:
+def counted_candidates(search: Estimator) -> ParameterGrid | ParameterSampler:
     """Return the candidates, not yet drawn, unless there are none or too many."""
     if hasattr(search, "param_grid"):
         candidates = ParameterGrid(search.param_grid)

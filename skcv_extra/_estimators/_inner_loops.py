@@ -89,7 +89,7 @@ def loops_in_grids(estimator: Estimator) -> Iterator[Part]:
 
 
 def sees_all_rows(loop: Part) -> bool:
-    """Tell if the loop's rows are the model's, so that their groups are known."""
+    """Return whether the loop's rows are the model's, whose groups are known."""
     return loop.same_rows and all(part.same_rows for part in _wrappers(loop))
 
 
@@ -196,7 +196,7 @@ def refuse_if_leaky(estimator: Estimator, rows: Rows) -> None:
         return
     has_groups = rows.groups is not None and ignores_groups(cv)
     if rows.times is not None and cross_fits(estimator):
-        return  # no splitter could keep it from the future, which has been said
+        return  # no splitter could keep it from the future, as a warning has said
     if not (has_groups or rows.times is not None or _is_foreign(cv)):
         return
     try:
@@ -262,7 +262,9 @@ def _check_follows_time(loop: Part, rows: Rows) -> None:
         has_times = rows.times is not None or rows.outer_times is not None
         if not can_take_splitter(estimator, in_time=True):
             warn(_cannot_be_mended("times", estimator), LeakageWarning)
-        elif not (has_times and sees_all_rows(loop)):
+        elif has_times and not sees_all_rows(loop):
+            warn(_out_of_reach("times", name), LeakageWarning)
+        elif not has_times:
             warn(_tunes_on_the_future(estimator), LeakageWarning)
     elif not (_is_foreign(cv) or isinstance(cv, TimeSeriesSplit) or is_refused):
         warn(_tunes_on_the_future(estimator), LeakageWarning)

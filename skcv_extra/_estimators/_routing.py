@@ -134,7 +134,7 @@ def check_target(owner: str, estimator: Estimator, y: Column | None) -> None:
 
 
 def _fit_takes(estimator: Estimator, name: str) -> bool:
-    """Tell if a foreign estimator's own `fit` has this parameter, or a search's has."""
+    """Return whether the `fit` of a foreign estimator or search has this parameter."""
     if is_search(estimator) or isinstance(estimator, TakesRows):
         return _fit_takes(estimator.estimator, name)
     return hasattr(estimator, "fit") and name in signature(estimator.fit).parameters

@@ -85,7 +85,7 @@ def _is_frozen(estimator: Estimator) -> bool:
 
 
 def is_search(estimator: Estimator) -> bool:
-    """Tell if this tries candidates, and scores new rows by its own `scoring`."""
+    """Return whether this tries candidates, and scores new rows by its `scoring`."""
     own = getattr(estimator, "__dict__", {})
     return {"cv", "estimator", "scoring"} <= set(own) and any(
         name in own for name in _CANDIDATE_PARAMETERS
@@ -179,10 +179,10 @@ def fitted_search(model: Estimator) -> Estimator:
 
 
 def everything_in(model: Estimator) -> Iterator[Estimator]:
-    """Yield a fitted model and each estimator that it holds, fitted or not, once."""
+    """Yield a fitted model and each estimator in it, once, but for frozen ones."""
     seen, waiting = set[int](), [model]
     while waiting:
-        if id(estimator := waiting.pop()) not in seen:
+        if id(estimator := waiting.pop()) not in seen and not _is_frozen(estimator):
             seen.add(id(estimator))
             yield estimator
             held = list(getattr(estimator, "__dict__", {}).values())

@@ -276,8 +276,9 @@ class NestedCV(
                 report(len(splits))
             result, _ = result_of(loop, evaluation)
             if self.refit:
-                with callbacks.refit(model := clone(loop.setup.estimator)):
-                    model = fit_model(model, final) if fits_apart else evaluation.final
+                model = clone(loop.setup.estimator) if fits_apart else evaluation.final
+                with callbacks.refit(model):
+                    model = fit_model(model, final) if fits_apart else model
 
         forget_fit(self)
         self._record(result, evaluation, splits)

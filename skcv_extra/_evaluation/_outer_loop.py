@@ -30,7 +30,7 @@ from .._estimators import (
     private_copy,
 )
 from .._metrics import outer_scoring
-from .._search import Setup, Steps, drive, is_sklearn_search, why_not_adapted
+from .._search import Requests, Setup, drive, is_sklearn_search, why_not_adapted
 from .._sklearn_compat import CV, Estimator, Scoring
 from ._plans import PipelinePlan, SearchPlan, Tuned, is_planned, plan_for
 from ._reused_folds import (
@@ -127,7 +127,7 @@ class OuterLoop:
                 last = run([on_all_folds(plan, splits, outer)] if final else [])
             else:
                 # The final search goes first: the others may share its training sets.
-                first = [plan.steps(final.positions)] if final else []
+                first = [plan.requests(final.positions)] if final else []
                 inner = (_inner(plan, splits, split) for split in range(len(splits)))
                 tuned = run(chain(first, inner))
                 last, outer = tuned[: len(first)], tuned[len(first) :]
@@ -143,7 +143,7 @@ class OuterLoop:
         lends_workers = (
             effective_n_jobs(self.n_jobs) >= 2 * len(splits)
             and bool(loops)
-            and all(hasattr(loop, "n_jobs") for loop in loops)
+            and all(getattr(loop, "n_jobs", 1) != 1 for loop in loops)
         )
         scores = self._scores(self._lend(parallel=lends_workers), splits)
         n_jobs = 1 if lends_workers else self.n_jobs
@@ -157,7 +157,7 @@ class OuterLoop:
             )
         return evaluation
 
-    def _then_fit(self, scores: Scores, final: Rows | None) -> Steps[Estimator]:
+    def _then_fit(self, scores: Scores, final: Rows | None) -> Requests[Estimator]:
         """Ask for all the scores, and then for any final fit."""
         if final is None:
             return (yield from self.setup.all_scores(scores))
@@ -187,17 +187,30 @@ class OuterLoop:
 
     def _take_back(self, fitted: Estimator) -> None:
         """Give a fitted model, and the copies in it, the user's options again."""
+        loops = [loop.estimator for loop in inner_loops(self.setup.estimator)]
         for loop, name, value in self._loans(parallel=True):
+            kind = type(loop.estimator)
+            # Where the user gave another loop that value, a copy may be of either.
+            if any(type(other) is kind and _has(other, name, value) for other in loops):
+                continue
             for estimator in everything_in(fitted):
-                # A copy of a joblib.Memory is not equal to it.
-                is_lent = name == "memory" or getattr(estimator, name, None) == value
-                if type(estimator) is type(loop.estimator) and is_lent:
+                if type(estimator) is kind and _has(estimator, name, value):
                     setattr(estimator, name, getattr(loop.estimator, name))
 
 
-def _inner(plan: SearchPlan | PipelinePlan, outer: Splits, split: int) -> Steps[Tuned]:
+def _has(estimator: Estimator, name: str, value: Any) -> bool:
+    # A copy of a joblib.Memory is not equal to it, but has its location.
+    first, second = (
+        getattr(v, "location", v) for v in (getattr(estimator, name), value)
+    )
+    return bool(first == second)
+
+
+def _inner(
+    plan: SearchPlan | PipelinePlan, outer: Splits, split: int
+) -> Requests[Tuned]:
     try:
-        return (yield from plan.steps(outer.train(split)))
+        return (yield from plan.requests(outer.train(split)))
     except ValueError as error:
         error.add_note(
             f"This happened in the inner loop, which sees only the "

@@ -26,11 +26,11 @@ from .._estimators import (
 )
 from .._search import (
     DiffersFromSklearn,
+    Requests,
     RuleSearch,
     Search,
     SklearnSearch,
     SklearnTuner,
-    Steps,
     Tuner,
     is_sklearn_search,
     why_not_adapted,
@@ -106,17 +106,17 @@ class SearchPlan:
         )
         self.job, self.advisers = self.tuner.job(self.rows)
 
-    def steps(self, positions: Positions | None) -> Steps[Tuned]:
+    def requests(self, positions: Positions | None) -> Requests[Tuned]:
         try:
-            return (yield from self.steps_on(self.rows.subset(positions)))
+            return (yield from self.requests_on(self.rows.subset(positions)))
         except DiffersFromSklearn as reason:
             declined = {"shortcuts": f"scikit-learn's own search had to run. {reason}"}
         fit = yield FitRequest(self._by_itself, {}, positions)
         return Tuned(fit.model, declined=declined)
 
-    def steps_on(
+    def requests_on(
         self, rows: Rows, splits: Splits | None = None, **options: Any
-    ) -> Steps[Tuned]:
+    ) -> Requests[Tuned]:
         """Search, choose and fit. The `options` are those of `Search.requests`."""
         search = self.kind(self.tuner, self.job, self.advisers, rows, splits)
         yield from search.requests(**options)
@@ -146,11 +146,11 @@ class PipelinePlan:
         front.steps = [*earlier, (name, _Receiver(routing))]
         self.job = Job(front, rows, {}, Settings(shortcuts=False), memory)
 
-    def steps(self, positions: Positions | None) -> Steps[Tuned]:
+    def requests(self, positions: Positions | None) -> Requests[Tuned]:
         fit = yield FitRequest(self.job, {}, positions)
         *earlier, (name, receiver) = fit.model.steps
         rows = self._rows_behind(self.rows.subset(positions), *receiver.received_)
-        tuned = yield from plan_for(self.last, rows, *self.options).steps(None)
+        tuned = yield from plan_for(self.last, rows, *self.options).requests(None)
         pipeline = copy(fit.model)
         pipeline.steps = [*earlier, (name, tuned.model)]
         return replace(tuned, model=pipeline)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._data import Rows, Splits, asks_leave_one_out
-from .._search import Steps, is_sklearn_search, why_not_adapted
+from .._search import Requests, is_sklearn_search, why_not_adapted
 from .._sklearn_compat import Estimator
 from .._tables import Positions
 from ._plans import SearchPlan, Tuned, is_planned
@@ -45,20 +45,20 @@ def check_reusable(outer: Splits) -> None:
         )
 
 
-def on_other_folds(plan: SearchPlan, outer: Splits) -> Iterator[Steps[Tuned]]:
+def on_other_folds(plan: SearchPlan, outer: Splits) -> Iterator[Requests[Tuned]]:
     """Yield the search of each outer training set."""
     for split in range(len(outer)):
         rows = plan.rows.subset(outer.train(split))
         splits = _other_folds(outer, split, rows)
-        yield plan.steps_on(rows, splits, order=_round_robin(outer, split))
+        yield plan.requests_on(rows, splits, order=_round_robin(outer, split))
 
 
 def on_all_folds(
     plan: SearchPlan, outer: Splits, tuned: Sequence[Tuned]
-) -> Steps[Tuned]:
+) -> Requests[Tuned]:
     """Return the final search. Each outer winner is one of its fits already."""
     fitted = [(fit.model.best_params_, fit.model.best_estimator_) for fit in tuned]
-    return plan.steps_on(plan.rows, replace(outer, rows=plan.rows), fitted=fitted)
+    return plan.requests_on(plan.rows, replace(outer, rows=plan.rows), fitted=fitted)
 
 
 def _other_folds(outer: Splits, split: int, rows: Rows) -> Splits:

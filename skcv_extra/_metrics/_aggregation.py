@@ -111,7 +111,7 @@ def _tests_one_small_group(splits: Splits) -> bool:
 def _has_no_mean(
     metric: Metric, splits: Splits, rows: Positions, bounds: Positions
 ) -> bool:
-    """Tell if the splits' own scores are undefined, or are another quantity."""
+    """Return whether the splits' own scores are undefined, or are another quantity."""
     if len(rows) == len(splits):
         # One row without weight has no score at all.
         weightless = metric.weights is not None and not metric.weights[rows].all()

@@ -22,7 +22,14 @@ from .._sklearn_compat import (
 )
 from .._tables import Positions
 from ._catalog import Traits, traits_of
-from ._formulas import LOG_LOSS, Floats, RunningSums, Sample, float32_log_loss
+from ._formulas import (
+    LOG_LOSS,
+    Floats,
+    RunningSums,
+    Sample,
+    binary_auc,
+    float32_log_loss,
+)
 from ._groups import Grouping, averaged
 
 
@@ -180,7 +187,7 @@ class Metric:
             response = response[..., 0]
         # The log loss clips by the probabilities' type, so it must see that.
         if response.dtype == np.float32 and self.traits.formula is not LOG_LOSS:
-            if not self.pooled:
+            if not self.pooled and self.traits.formula is not binary_auc:
                 return None  # scikit-learn's score has float32's rounding in it
             response = response.astype(np.float64)
         weights = None if self.weights is None else self.weights[rows]

@@ -72,7 +72,7 @@ def _guesses(metric: Metric, rows: Positions, rng: np.random.Generator) -> Any:
 
 
 def _only_ranks(metric: Metric, rows: Positions, rng: np.random.Generator) -> bool:
-    """Tell if the order of the responses changes the score, and nothing else does."""
+    """Return whether the order of the responses, and only that, changes the score."""
     if metric.reads_classes:
         values = _guesses(metric, rows, rng)
         # The rows still add up to 1, but all favour the first class.

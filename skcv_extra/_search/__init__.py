@@ -1,6 +1,6 @@
 """Searches: what they ask for, the driver that serves them, and what they choose."""
 
-from ._driver import Steps, drive
+from ._driver import Requests, drive
 from ._grid_search import OneStdErrorSearchCV
 from ._one_search import Search
 from ._randomized_search import OneStdErrorRandomizedSearchCV
@@ -19,12 +19,12 @@ __all__ = [
     "DiffersFromSklearn",
     "OneStdErrorRandomizedSearchCV",
     "OneStdErrorSearchCV",
+    "Requests",
     "RuleSearch",
     "Search",
     "Setup",
     "SklearnSearch",
     "SklearnTuner",
-    "Steps",
     "Tuner",
     "drive",
     "is_sklearn_search",

@@ -60,7 +60,7 @@ def _only_ranks(metric: Metric, name: str, estimator: Estimator) -> bool:
 
 
 def _function_only_ranks(metric: Metric, name: str, estimator: Estimator) -> bool:
-    """Tell if a scorer that takes the model sees only the order of its scores."""
+    """Return whether a scorer that takes the model sees only its scores' order."""
     rng, labels = np.random.default_rng(0), metric.rows.labels
     if metric.rows.y is None:
         return False

@@ -137,7 +137,7 @@ def _by_block(
 
 
 def is_order_statistic(metric: Metric) -> bool:
-    """Tell if one or two rows set the score. No sum of influences can follow that."""
+    """Return whether one or two rows set the score, which influences cannot follow."""
     if metric.parts is None or metric.reads_classes:
         return False
     if metric.traits.known:

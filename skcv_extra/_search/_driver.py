@@ -11,7 +11,7 @@ from .._engine import Evaluator, FitRequest, ScoreRequest, Scores, Workers
 _Result = TypeVar("_Result")
 
 # A search yields its requests, is sent the answer to each, and returns its result.
-Steps = Generator[ScoreRequest | FitRequest, Any, _Result]
+Requests = Generator[ScoreRequest | FitRequest, Any, _Result]
 
 # Searches run in batches that hold about this many numbers (128 MB) in their tables of
 # scores and predictions. Most jobs are one batch.
@@ -21,7 +21,10 @@ _MAX_OF_UNKNOWN_SIZE = 16
 
 
 def drive(
-    searches: Iterable[Steps[_Result]], evaluator: Evaluator, *, together: bool = True
+    searches: Iterable[Requests[_Result]],
+    evaluator: Evaluator,
+    *,
+    together: bool = True,
 ) -> list[_Result]:
     """Run the searches to their ends, and return their results in order.
 
@@ -30,9 +33,9 @@ def drive(
     results: dict[int, _Result] = {}
     workers = evaluator.workers
     # By number, each search under way and its latest request.
-    running: dict[int, tuple[Steps[_Result], ScoreRequest | FitRequest]] = {}
+    running: dict[int, tuple[Requests[_Result], ScoreRequest | FitRequest]] = {}
 
-    def advance(number: int, search: Steps[_Result], answer: Any) -> None:
+    def advance(number: int, search: Requests[_Result], answer: Any) -> None:
         request = None
         running.pop(number, None)
         try:

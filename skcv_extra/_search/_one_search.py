@@ -1,6 +1,6 @@
 """One search on one set of rows: what it asks for, and what it makes of the scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -23,10 +23,13 @@ from ._bias import corrected_score
 from ._checks import check_correctable, check_has_std_errors, warn_if_one_class
 from ._constant import constant_of
 from ._cv_results import cv_results, warn_of_undefined_means
-from ._driver import Steps
+from ._driver import Requests
 from ._race import race
 from ._rule import Choice, Curve, Rule
 from ._tuner import Tuner
+
+# Under `max_time`, a turn is planned to take at most this share of the time left.
+_TURN_SHARE = 0.05
 
 
 class Search:
@@ -61,7 +64,7 @@ class Search:
         self,
         order: Positions | None = None,
         fitted: Sequence[tuple[Params, Estimator]] = (),
-    ) -> Steps[None]:
+    ) -> Requests[None]:
         """Ask for the scores. A race takes the splits in the given `order`.
 
         `fitted` has, for each split, a candidate that is already fitted on it.
@@ -73,15 +76,34 @@ class Search:
             yield from self.tuner.setup.shortcuts_first(scores)
             yield from self._ask_for(None, order)
             return
-        deadline = monotonic() + max_time
-        for bundles in self._in_turns():
+        waiting, started = self._in_order_of_turns(), monotonic()
+        size = fewest = ceil(
+            effective_n_jobs(self.tuner.search.n_jobs) / len(scores.splits)
+        )
+        n_done = 0
+        while waiting:
+            bundles, waiting = waiting[:size], waiting[size:]
             yield from self._ask_for(bundles, order)
-            if monotonic() > deadline and (scores.finished & ~scores.fit_failed).any():
+            n_done, spent = n_done + len(bundles), monotonic() - started
+            if spent > max_time and self._has_a_choice():
                 return
+            # Each turn fits the shared steps again, so turns grow while time is ample.
+            affordable = _TURN_SHARE * (max_time - spent) * n_done / max(spent, 1e-9)
+            size = max(fewest, int(min(n_done, affordable)))
+
+    def _has_a_choice(self) -> bool:
+        """Return whether a finished candidate has every score that the rule needs."""
+        scores = self.scores
+        is_sound = scores.finished & ~scores.fit_failed
+        for name in {"score", *(self.rule.metrics if self.rule else ())}:
+            if name in scores.metrics:
+                means = np.concatenate([e.scores for e in scores.estimates(name)])
+                is_sound &= np.isfinite(means)
+        return bool(is_sound.any())
 
     def _ask_for(
         self, bundles: Sequence[list[int]] | None, order: Positions | None
-    ) -> Steps[None]:
+    ) -> Requests[None]:
         """Ask for the scores of some bundles of candidates, or of all."""
         scores = self.scores
         if self.tuner.race and self.rule:
@@ -94,15 +116,12 @@ class Search:
             request.candidates[np.concatenate(bundles)] = True
         yield request
 
-    def _in_turns(self) -> Iterator[list[list[int]]]:
-        """Yield a few bundles at a time: as many as it takes to fill the workers."""
+    def _in_order_of_turns(self) -> list[list[int]]:
         search, bundles = self.tuner.search, sorted(self.scores.bundles(), key=min)
         if hasattr(search, "param_grid"):  # random candidates are in no order anyway
             rng = check_random_state(deepcopy(self.tuner.random_state))
             bundles = [bundles[i] for i in rng.permutation(len(bundles))]
-        size = ceil(effective_n_jobs(search.n_jobs) / len(self.scores.splits))
-        for start in range(0, len(bundles), size):
-            yield bundles[start : start + size]
+        return bundles
 
     def _offer(self, fitted: Sequence[tuple[Params, Estimator]]) -> ScoreRequest:
         scores, models = self.scores, {}

@@ -21,7 +21,7 @@ from .._statistics import (
 )
 from .._tables import Positions
 from ._constant import Constant, constant_of
-from ._driver import Steps
+from ._driver import Requests
 from ._rule import Rule, best_of
 
 # The levels of the one-sided tests. To drop by mistake a candidate that is simpler than
@@ -36,7 +36,7 @@ _MAX_BLOCKS, _MAX_SCORED_BLOCKS = 2000, 10
 
 def race(
     scores: Scores, rule: Rule, bundles: Sequence[list[int]], order: Positions
-) -> Steps[None]:
+) -> Requests[None]:
     """Ask for the bundles' scores split by split, and drop those that have lost.
 
     A bundle of candidates is served by one fit, and so stays while any of them does.

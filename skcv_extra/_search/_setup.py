@@ -29,7 +29,7 @@ from .._metrics import is_several, plain_scorers, shortcuts_asked
 from .._sklearn_compat import CV, Column, Estimator, Params, Scorer, Scoring, Table
 from .._splitters import ApparentSplit
 from .._warnings import warn
-from ._driver import Steps
+from ._driver import Requests
 
 
 @dataclass(frozen=True)
@@ -104,12 +104,12 @@ class Setup:
                 "LOOShortcutScorer always leaves one row out."
             ) from None
 
-    def all_scores(self, scores: Scores) -> Steps[None]:
+    def all_scores(self, scores: Scores) -> Requests[None]:
         """Ask for every score of a table."""
         yield from self.shortcuts_first(scores)
         yield ScoreRequest.everything(scores)
 
-    def shortcuts_first(self, scores: Scores) -> Steps[None]:
+    def shortcuts_first(self, scores: Scores) -> Requests[None]:
         """Warn, before the slow part, if a leave-one-out scorer has no shortcut."""
         if not (self.from_scorer and self.settings.shortcuts):
             return

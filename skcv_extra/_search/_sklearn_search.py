@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from .._data import asks_leave_one_out
 from .._engine import Scores, TooLargeError
-from .._estimators import check_count, inner_loops, loops_in_grids
+from .._estimators import counted_candidates, inner_loops, loops_in_grids
 from .._sklearn_compat import Estimator, has_callbacks
 from ._cv_results import cv_results, warn_of_undefined_means
 from ._one_search import Search
@@ -57,7 +57,7 @@ class SklearnSearch(Search):
     """Chooses as scikit-learn does, and leaves the search with just its attributes."""
 
     def __init__(self, tuner: Tuner, *others: Any) -> None:
-        check_count(tuner.search)  # our limit holds whoever runs the search
+        counted_candidates(tuner.search)  # our limit holds whoever runs the search
         try:
             super().__init__(tuner, *others)
         except TooLargeError:

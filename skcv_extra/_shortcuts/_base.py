@@ -125,7 +125,7 @@ class Shortcut:
     converged: ClassVar[bool] = False
 
     def knows(self, estimator: Any) -> bool:
-        """Tell if the estimator is of a class that this shortcut is for."""
+        """Return whether the estimator is of a class that this shortcut is for."""
         if not isinstance(estimator, tuple(self.parameters)):
             return False
         # A subclass may lack the parameter, as `LogisticRegressionCV` lacks `C`.
@@ -141,7 +141,7 @@ class Shortcut:
         return next(p for c, p in self.parameters.items() if isinstance(estimator, c))
 
     def covers(self, value: Any) -> bool:
-        """Tell if this is a valid value of the parameter. By default, a count."""
+        """Return whether this is a valid value to serve. By default, a count."""
         return (
             isinstance(value, Integral)
             and not isinstance(value, bool)
@@ -196,7 +196,7 @@ class HeldOutShortcut(Shortcut, ABC):
 
     @abstractmethod
     def suits(self, splits: Splits) -> bool:
-        """Tell if these are the kind of splits that the shortcut is for."""
+        """Return whether these are the kind of splits that the shortcut is for."""
 
     @abstractmethod
     def predict(self, task: HeldOutTask) -> Yields[HeldOutAnswer]:

@@ -162,7 +162,7 @@ def segments_by_size(
 
 
 def _is_pooled(bounds: Positions, request: Request) -> bool:
-    """Tell if a metric that compares rows does so across the test sets."""
+    """Return whether a metric that compares rows does so across the test sets."""
     return bool(request.pooled or len(bounds) - 1 == bounds[-1])
 
 

@@ -183,7 +183,7 @@ def _times_that_agree(groups: Any, levels: list[Any], remedy: str) -> Times:
 
 
 def _in_order(times: Times, dates: Times) -> bool:
-    """Tell if the dates never go back as the times advance."""
+    """Return whether the dates never go back as the times advance."""
     ordered = dates.instants[np.lexsort((dates.instants, times.instants))]
     return bool((ordered[1:] >= ordered[:-1]).all())
 

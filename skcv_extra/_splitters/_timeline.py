@@ -59,7 +59,7 @@ class Period:
         return (units + self.shift) // self.length
 
     def partial_edges(self, clock: Dates) -> tuple[bool, bool]:
-        """Tell if the data cover only a part of their first and of their last period.
+        """Return whether the data cover only part of their first and last periods.
 
         They do if the uncovered edge has room for another time, and is longer than
         is usual in the other periods.

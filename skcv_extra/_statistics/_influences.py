@@ -261,7 +261,7 @@ def auc_influences(
 
 
 def has_running_sums(metric: Metric) -> bool:
-    """Tell if the score without each block costs no more than the score itself."""
+    """Return whether leaving out each block costs no more than the score itself."""
     return isinstance(metric.traits.formula, formulas.RunningSums)
 
 

@@ -281,3 +281,10 @@ def test_any_setting_of_scikit_learns_counts(search, new_fits, name):
     with sklearn.config_context(**{name: "sparray" if "sparse" in name else 99}):
         search.fit(X, y)
     assert new_fits() == 2 * 15
+
+
+def test_equal_candidates_made_of_distinct_objects_each_get_their_score(tmp_path):
+    model = make_pipeline(FunctionTransformer(), Lasso())
+    grid = [{"functiontransformer": [FunctionTransformer()]} for _ in range(2)]
+    search = OneStdErrorSearchCV(model, grid, memory=tmp_path)
+    assert_array_equal(means(search), means(GridSearchCV(model, grid)))

@@ -11,8 +11,9 @@ from scipy.stats import loguniform
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_regression
-from sklearn.ensemble import StackingRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.exceptions import FitFailedWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Lasso, LassoCV, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
@@ -282,3 +283,17 @@ def test_the_models_of_a_stack_get_the_same_folds(fits):
     assert len(fits) == 2 + 2 * 3
     for first, second in zip(fits[2:5], fits[5:], strict=True):
         assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_search_keeps_the_options_that_the_user_gave_it(tmp_path, freeze):
+    plain = OneStdErrorSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2)
+    mine = clone(plain).set_params(memory=tmp_path / "mine", shortcuts=False).fit(X, y)
+    model = VotingRegressor(
+        [("a", FrozenEstimator(mine) if freeze else mine), ("b", plain)]
+    )
+    nested = NestedCV(model, cv=2, memory=tmp_path / "outer", shortcuts=False)
+    first, second = nested.fit(X, y).estimator_.estimators_
+    for search in mine, first:
+        assert (search.memory, search.shortcuts) == (tmp_path / "mine", False)
+    assert second.memory is None

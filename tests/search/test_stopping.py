@@ -12,6 +12,7 @@ from sklearn.datasets import make_regression
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -171,3 +172,26 @@ def test_an_interrupt_between_rounds_leaves_no_process(monkeypatch):
     with pytest.raises(KeyboardInterrupt, match="kept 8 of"):
         search.fit(X, y)
     assert not [p for p in multiprocessing.active_children() if "Loky" in p.name]
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "pooled"])
+def test_time_is_not_up_until_a_candidate_could_be_scored(aggregate):
+    search = OneStdErrorRandomizedSearchCV(
+        KNeighborsRegressor(),
+        {"n_neighbors": [200, 3]},
+        n_iter=2,
+        max_time=1e-9,
+        shortcuts=False,
+        aggregate=aggregate,
+    )
+    with warns_among_others("Scoring failed", UserWarning):
+        assert search.fit(X, y).best_params_ == {"n_neighbors": 3}
+
+
+def test_with_ample_time_shared_steps_are_fitted_for_few_turns(monkeypatch):
+    calls, fit = count(), StandardScaler.fit
+    monkeypatch.setattr(StandardScaler, "fit", lambda *a: (next(calls), fit(*a))[1])
+    model = make_pipeline(StandardScaler(), Lasso())
+    grid = {"lasso__alpha": np.arange(1, 33)}
+    OneStdErrorSearchCV(model, grid, max_time=1e6, refit=False).fit(X, y)
+    assert next(calls) == 5 * len([1, 1, 2, 4, 8, 16])

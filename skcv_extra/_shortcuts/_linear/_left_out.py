@@ -23,7 +23,7 @@ _MIN_TARGET_SHARE = 1e-4
 
 
 def trains_on_most_rows(splits: Splits) -> bool:
-    """Tell if each training set is all rows less some, as under purged folds."""
+    """Return whether each training set is all rows less some, as under purged folds."""
     if splits.complementary:
         return True
     trains = map(splits.train, range(len(splits)))

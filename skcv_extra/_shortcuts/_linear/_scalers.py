@@ -26,7 +26,7 @@ def why_not_affine(scaler: Any, intercept: bool) -> str | None:
 
 
 def rescales(scaler: Any) -> bool:
-    """Tell if the scaler does more than a shift, which the intercept absorbs."""
+    """Return whether the scaler does more than a shift, which the intercept absorbs."""
     return getattr(scaler, "with_std", True) and getattr(scaler, "with_scaling", True)
 
 

@@ -144,7 +144,7 @@ def centring_noise(data: Centred, precision: Precision) -> float:
 def clears_cutoff(
     spectrum: Spectrum, data: Centred, cutoff: Cutoff, precision: Precision
 ) -> bool:
-    """Tell if every fold of wide data keeps its rows' directions, and no noise."""
+    """Return whether each fold of wide data keeps just its rows' directions."""
     limit = cutoff.share * np.sqrt(spectrum.values[-1])
     return bool(
         spectrum.values[0] > (_KEPT_ROOM * limit) ** 2

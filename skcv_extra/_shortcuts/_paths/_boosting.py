@@ -76,7 +76,7 @@ class BoostingPath(ModelPath):
 
 
 def _samples_at_random(model: Any) -> bool:
-    """Tell if chance does more in this model than break ties between splits."""
+    """Return whether chance does more in this model than break ties between splits."""
     if isinstance(model, _ADABOOST):
         return isinstance(model, AdaBoostRegressor) or model.estimator is not None
     if isinstance(model, _HISTOGRAM):

@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.utils import get_tags
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 # scikit-learn has no types to import, and takes whatever behaves right. These say what
@@ -119,13 +119,15 @@ def _has_checks(estimator: Estimator) -> bool:
     return is_own and hasattr(estimator, "_parameter_constraints")
 
 
-def needs_no_more_checks(estimator: Estimator) -> bool:
-    """Return whether its fits may skip the parameter checks, which take time."""
+def checks_only_itself(estimator: Estimator) -> bool:
+    """Return whether it holds no estimator or function with checks of its own."""
     if not _has_checks(estimator):
         return False
     values = estimator.get_params(deep=False).values()
-    if not all(value is None or np.isscalar(value) for value in values):
-        return False  # it may hold estimators or functions with checks of their own
+    return all(value is None or np.isscalar(value) for value in values)
+
+
+def is_valid(estimator: Estimator) -> bool:
     try:
         validate_parameters(estimator)
     except ValueError:
@@ -140,11 +142,7 @@ def accepts_parameter(estimator: Estimator, name: str, value: Any) -> bool:
     changed = copy(estimator)
     setattr(changed, name, value)
     changed._parameter_constraints = {name: estimator._parameter_constraints[name]}
-    try:
-        validate_parameters(changed)
-    except ValueError:
-        return False
-    return True
+    return is_valid(changed)
 
 
 def least_squares_cutoff(model: Any, shape: tuple[int, ...], dtype: Any) -> float:
@@ -184,6 +182,32 @@ def columns_split_on(fitted_histogram_boosting: Estimator) -> list[int] | None:
         return None
     nodes = np.concatenate([tree.nodes for stage in stages for tree in stage])
     return list(np.unique(nodes["feature_idx"][nodes["is_leaf"] == 0]))
+
+
+def can_grow_given_trees(forest: Estimator) -> bool:
+    return hasattr(forest, "_make_estimator") and hasattr(forest, "_validate_estimator")
+
+
+def tree_and_seeds(forest: Estimator, n_trees: int) -> tuple[Estimator, list[int]]:
+    """Return a forest's unfitted tree, and the seeds that its first trees would get."""
+    forest, rng = copy(forest), check_random_state(forest.random_state)
+    forest._validate_estimator()
+    tree = forest._make_estimator(append=False, random_state=rng)
+    later = rng.randint(np.iinfo(np.int32).max, size=n_trees - 1)
+    return tree, [tree.random_state, *later.tolist()]
+
+
+@contextmanager
+def given_trees(forest: Estimator, trees: list[Estimator]) -> Iterator[None]:
+    """Have the forest's fit grow these unfitted trees, in place of making its own."""
+    supply = iter(trees)
+    forest.n_estimators = len(trees)
+    forest._make_estimator = lambda append, random_state: next(supply)
+    yield
+    if forest.estimators_ != trees:
+        raise NotImplementedError(
+            "The forest did not grow the trees that it was given."
+        )
 
 
 def params_by_step(pipeline: Estimator, params: Params) -> Mapping[str, Any]:

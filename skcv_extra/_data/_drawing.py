@@ -233,9 +233,14 @@ def _follows(splits: Splits, found: dict[str, tuple[str, Times]]) -> bool:
     )
 
 
+def _is_inside_windows(rows: Rows) -> bool:
+    """Return whether an outer splitter that follows time has drawn these rows."""
+    return rows.origins is not None and rows.outer_times is not None
+
+
 def _check_dates_in_order(cv: CV, splits: Splits) -> None:
     """Object if the order of the rows was taken for time, against the dates in X."""
-    if is_fixed(cv) or splits.rows.outer_times is not None:
+    if is_fixed(cv) or _is_inside_windows(splits.rows):
         return
     if (found := _dates_in_X(splits.rows)) and not _follows(splits, found):
         where, (option, _) = next(iter(found.items()))
@@ -288,7 +293,7 @@ def _check_groups(cv: CV, splits: Splits) -> bool:
     assert rows.group_codes is not None
     if not (shared := _first_shared(splits, rows.group_codes)):
         return True
-    if rows.outer_times is not None or asks_for_groups(cv) or _needs_groups(cv, rows):
+    if _is_inside_windows(rows) or asks_for_groups(cv) or _needs_groups(cv, rows):
         return False
     problem = (
         f"groups are ignored by {_name(cv)}: split {shared[0]} trains on the groups of "

@@ -7,9 +7,11 @@ from functools import cached_property
 from numbers import Number
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._data import Rows
+from .._estimators import has_booster, needs_validation_set
 from .._sklearn_compat import Estimator, Params, tags_of, validate_parameters
 from ._opening import Opener, why_shut
 from ._steps import Step, group_by, is_sampler, token
@@ -25,6 +27,8 @@ class Candidate:
     whole: Step
     # It takes a precomputed kernel, which is cut along both axes.
     pairwise: bool = False
+    # Its model may need a validation set, which no step in front of it may learn from.
+    stops_early: bool = False
 
     @property
     def params(self) -> Params:
@@ -73,6 +77,7 @@ class Candidates:
         self.declined = {"shared_steps": obstacle} if obstacle else {}
         self._opener = Opener(rows) if share else None
         self._known: dict[Hashable, Candidate] = {}
+        self._ends_in_booster = has_booster(estimator)
         self._copies = Counter[Hashable]()
         self._pairwise: dict[Hashable, bool] = {}
 
@@ -103,11 +108,18 @@ class Candidates:
     def _make(self, params: Params) -> Candidate:
         names = {name: name for name in self.rows.fit_params}
         whole = Step("", self.estimator, params, {"fit": names})
-        if self._opener:
-            whole = self._opener.opened(whole)
-        return Candidate(
-            self._new_key(params), whole, self._is_pairwise(whole.steps[0])
+        stops_early = self._has_booster(params) and needs_validation_set(
+            whole.build(), self.rows
         )
+        if self._opener and not stops_early:
+            whole = self._opener.opened(whole)
+        pairwise = self._is_pairwise(whole.steps[0])
+        return Candidate(self._new_key(params), whole, pairwise, stops_early)
+
+    def _has_booster(self, params: Params) -> bool:
+        """Rule most candidates out without building them, which is slow."""
+        given = (value for value in params.values() if not np.isscalar(value))
+        return self._ends_in_booster or any(map(has_booster, given))
 
     def _new_key(self, params: Params) -> Hashable:
         if self.key_of is None:

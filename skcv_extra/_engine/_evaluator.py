@@ -17,7 +17,6 @@ from .._tables import Positions
 from .._warnings import warn
 from ._candidates import Candidate
 from ._job import Job
-from ._matching import is_served
 from ._memory import digest
 from ._predicting import raw_rows, score_fitted, scored_rows
 from ._scores import Scores
@@ -132,8 +131,7 @@ class Evaluator:
         shared = {job: job.shared(targets[job]) for job in targets}
         for request in asked:
             job = request.scores.job
-            _, declined = job.paths(shared[job].targets.values())
-            request.scores.notes.add(Notes(declined=declined))
+            request.scores.notes.add(Notes(declined=dict(shared[job].sharing.declined)))
         return shared
 
     def _held_out_tasks(
@@ -186,11 +184,9 @@ class Evaluator:
                 job, left, tests[job, train], readers
             )
         ]
-        families = {s: f for sent in shared.values() for s, f in sent.families.items()}
         tasks: _Tasks = []
-        for number, part in cut(
-            [c for _, c, _ in batches], families, self.workers.count
-        ):
+        to_cut = [(candidates, shared[job].sharing) for job, candidates, _ in batches]
+        for number, part in cut(to_cut, self.workers.count):
             job, _, splits = batches[number]
             tasks.append((shared[job], TrainingSetTask([c.key for c in part], splits)))
         return tasks, readers
@@ -253,7 +249,7 @@ def _score_fitted_models(request: ScoreRequest, shared: Shared) -> None:
     for (place, split), model in request.fitted.items():
         candidate, target = scores.candidates[place], scores.target
         # A path is fitted for its other values anyway, and serves this one too.
-        if scores.done[place, split] or is_served(candidate, shared.families):
+        if scores.done[place, split] or shared.sharing.serves(candidate):
             continue
         queries = [
             raw_rows(candidate, target, split, rows)

@@ -11,9 +11,9 @@ from .._sklearn_compat import Estimator, Params, Scorer
 from .._warnings import warn
 from ._candidates import Candidate, Candidates, distinct_models
 from ._fingerprint import environment, fingerprint
-from ._matching import Family, Matcher
+from ._matching import Matcher
 from ._memory import Folder, Location, Memory, check_memory, digest
-from ._steps import Step
+from ._sharing import Sharing
 from ._tasks import Shared
 from ._work import ProcessCache, Settings, Target
 
@@ -43,7 +43,7 @@ class Job:
         # Under an unknown release, the shortcuts that have agreed with a refit.
         self.checked: set[str] | None = None
         self.memo = ProcessCache()
-        self._paths: dict[Hashable, tuple[dict[Step, Family], dict[str, str]]] = {}
+        self._sharing: dict[Hashable, Sharing] = {}
         self._shared: Shared | None = None
 
     def target_for(self, candidates: Sequence[Candidate], splits: Splits) -> Target:
@@ -70,47 +70,47 @@ class Job:
     def context_of(self, candidates: Sequence[Candidate]) -> str:
         """Return a key for the whole list, if a score may depend on the rest of it.
 
-        A converged shortcut starts from its solution for the previous value.
+        A converged shortcut starts from its solution for the previous value, and a
+        seeded tree is cut from one that is grown for the whole list.
         """
         if not (self.memory.folder and self.settings.takes_converged):
             return ""
         models = distinct_models(candidate.steps[-1] for candidate in candidates)
-        if not any(s.converged and s.knows(m) for s in SHORTCUTS for m in models):
+        depend = [s for s in SHORTCUTS if s.converged or getattr(s, "redraws", False)]
+        if not any(shortcut.knows(model) for shortcut in depend for model in models):
             return ""
         return digest(*sorted(str(candidate.key) for candidate in candidates))
 
     def matcher(self, targets: Iterable[Target]) -> Matcher:
-        needs_model = any(m.needs_model for target in targets for m in target.metrics)
-        return Matcher(self.settings, self.checked, needs_model=needs_model)
+        metrics = [metric for target in targets for metric in target.metrics]
+        return Matcher(self.settings, metrics, self.checked)
 
-    def paths(
-        self, targets: Iterable[Target]
-    ) -> tuple[dict[Step, Family], dict[str, str]]:
-        """Return the family of each step that has one, and why others have none."""
+    def sharing(self, targets: Iterable[Target]) -> Sharing:
+        """Return which steps are fitted together, among all candidates so far."""
         matcher = self.matcher(targets)
         checked = None if self.checked is None else frozenset(self.checked)
         key = len(self.candidates), matcher.needs_model, checked, self.settings
-        if key not in self._paths:
-            self._paths = {key: (matcher.paths(self.candidates.all), matcher.declined)}
-        return self._paths[key]
+        if key not in self._sharing:
+            self._sharing = {key: matcher.sharing(self.candidates.all)}
+        return self._sharing[key]
 
     def shared(self, targets: Sequence[Target]) -> Shared:
         """Return what workers need. It stays one object, to be sent only once."""
         old = self._shared
         known = old.targets if old else {}
         known = known | {id(target): target for target in targets}
-        families = self.paths(known.values())[0] if known else {}
+        sharing = self.sharing(known.values()) if known else Sharing()
         if (
             old is None
             or (len(known), len(self.candidates))
             != (len(old.targets), len(old.candidates))
-            or (known and families is not old.families)
+            or (known and sharing is not old.sharing)
         ):
             candidates = {candidate.key: candidate for candidate in self.candidates.all}
             self._shared = old = Shared(
                 self.rows,
                 candidates,
-                families,
+                sharing,
                 known,
                 self.settings,
                 self.memory.folder,

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .._data import Notes, Splits
+from .._metrics import Metric
 from .._shortcuts import (
+    SAME_MODEL,
     SHORTCUTS,
     HeldOutShortcut,
     HeldOutTask,
-    ModelPath,
+    LastStepPath,
     Parameter,
     Path,
     Request,
@@ -23,6 +24,8 @@ from .._shortcuts import (
 )
 from .._sklearn_compat import Params, validate_parameters
 from ._candidates import Candidate
+from ._sharing import Family, Sharing
+from ._stand_ins import merged_names, with_most_iterations, without_idle_settings
 from ._steps import Step, group_by, token
 from ._work import Settings
 
@@ -37,38 +40,19 @@ NEEDS_CONVERGED = (
     "it solves to the model's own tol, and so cannot repeat scikit-learn's last "
     'digits; set shortcuts="converged" to use it'
 )
+_NEEDS_ALL = (
+    "a cut tree is as valid as a regrown one, but is not the tree of this "
+    'random_state; set shortcuts="all" to use it'
+)
 
+_STOPS_EARLY = (
+    "a model that stops early is fitted whole, with the steps in front of it, on the "
+    "rows that its validation set leaves"
+)
 _UNCHECKED = (
     "the model has parameters from a later release, and the shortcut served nothing on "
     "the split that is compared with a refit"
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Family:
-    """Steps that differ only in the parameter that one shortcut serves.
-
-    Without a shortcut, they are one wrapper's, and share some of its branches.
-    """
-
-    shortcut: Shortcut | None = None
-    parameter: Parameter = None
-    # The parameter's values, if the path is of a grade that was not asked for. It is
-    # not taken, but the user is told if it would have helped.
-    offered: Sequence[Any] = ()
-
-
-def by_family(
-    members: Mapping[Step, _Item], families: Mapping[Step, Family]
-) -> list[dict[Step, _Item]]:
-    """Cut a mapping into one for each family. A step that has none is on its own."""
-    groups = group_by(members, lambda step: families.get(step, step))
-    return [{step: members[step] for step in group} for group in groups]
-
-
-def is_served(candidate: Candidate, families: Mapping[Step, Family]) -> bool:
-    """Return whether one of its steps is fitted with other candidates' steps."""
-    return any(s in families and not families[s].offered for s in candidate.steps)
 
 
 def held_out_task(
@@ -109,22 +93,42 @@ class Matcher:
     """Finds the shortcuts that the settings allow. The data may still rule one out."""
 
     def __init__(
-        self, settings: Settings, checked: set[str] | None = None, *, needs_model: bool
+        self, settings: Settings, metrics: Sequence[Metric], checked: set[str] | None
     ) -> None:
-        self.settings, self.needs_model = settings, needs_model
+        self.settings, self.metrics = settings, metrics
+        self.needs_model = any(metric.needs_model for metric in metrics)
         # Under an unknown release, the only shortcuts that may be taken.
         self.checked = checked
         self.declined: dict[str, str] = {}
         # By a parameter's full name, whether it has values enough for its path.
         self._has_path: dict[str, bool] = {}
 
-    def paths(self, candidates: Sequence[Candidate]) -> dict[Step, Family]:
+    def sharing(self, candidates: Sequence[Candidate]) -> Sharing:
+        if not self.settings.shortcuts:
+            return Sharing()
         families = self._transformers(s for c in candidates for s in c.steps[:-1])
-        last = dict.fromkeys(candidate.steps[-1] for candidate in candidates)
-        families |= self._paths(list(last), ModelPath)
-        if self.settings.shortcuts:
-            self.declined |= unserved([c.params for c in candidates], self._has_path)
-        return families
+        last = list(dict.fromkeys(c.steps[-1] for c in candidates if not c.stops_early))
+        stand_ins = dict(zip(last, last, strict=True))
+        merges = not (self.needs_model or self.settings.keep_models) and (
+            self.checked is None or SAME_MODEL in self.checked
+        )
+        if merges:
+            stand_ins = without_idle_settings(
+                last, self.metrics, all_responses=self.settings.all_responses
+            )
+        models = list(dict.fromkeys(stand_ins.values()))
+        families |= self._paths(models, LastStepPath)
+        if merges:
+            longest = with_most_iterations(
+                m for m in models if m not in families or families[m].is_offered
+            )
+            stand_ins = {step: longest.get(m, m) for step, m in stand_ins.items()}
+        for alike in group_by(stand_ins, stand_ins.get):
+            self._has_path |= dict.fromkeys(merged_names(alike), True)
+        self.declined |= unserved([c.params for c in candidates], self._has_path)
+        if len(candidates) > 1 and any(c.stops_early for c in candidates):
+            self.declined["early_stopping"] = _STOPS_EARLY
+        return Sharing(families, stand_ins, self.declined)
 
     def _transformers(self, leaves: Iterable[Step]) -> dict[Step, Family]:
         steps = list(dict.fromkeys(leaves))
@@ -140,17 +144,31 @@ class Matcher:
 
     def _paths(self, steps: Sequence[Step], kind: type[Path]) -> dict[Step, Family]:
         families: dict[Step, Family] = {}
-        paths: list[Path] = self._of_kind(kind)
-        for path, parameter, places in _families([(s,) for s in steps], paths):
-            members = [steps[place] for place in places]
-            has_enough = len(members) >= path.min_values
-            for name in (members[0].prefix + own for own in names_in(parameter)):
-                self._has_path[name] = has_enough or self._has_path.get(name, False)
-            if has_enough and self._allows(path, parameter, members[:1]):
-                offered = () if self._is_asked_for(path) else members
-                family = Family(path, parameter, [s.value(parameter) for s in offered])
-                families |= dict.fromkeys(members, family)
+        for path in _knowing(self._of_kind(kind), steps):
+            left = [step for step in steps if step not in families]
+            for parameter, places in _families([(s,) for s in left], path):
+                members = [left[place] for place in places]
+                if family := self._family(path, parameter, members):
+                    families |= dict.fromkeys(members, family)
         return families
+
+    def _family(
+        self, path: Path, parameter: Parameter, members: Sequence[Step]
+    ) -> Family | None:
+        values, first = [step.value(parameter) for step in members], members[0]
+        is_worth = path.is_worth(values)
+        if is_worth and path.redraws and not self._may_redraw(first):
+            if not self._obstacle(path, parameter, [first]):
+                self.declined[path.name] = _NEEDS_ALL
+            return None
+        for name in (first.prefix + name for name in names_in(parameter)):
+            self._has_path[name] = is_worth or self._has_path.get(name, False)
+        if not (is_worth and self._allows(path, parameter, [first])):
+            return None
+        return Family(path, parameter, values, not self._is_asked_for(path))
+
+    def _may_redraw(self, step: Step) -> bool:
+        return self.settings.shortcuts == "all" or step.value("random_state") is None
 
     def held_out(
         self, candidates: Sequence[Candidate], splits: Splits
@@ -161,7 +179,10 @@ class Matcher:
         n_rows, n_columns, *_ = *splits.rows.shape, 1
         budget = max(_MIN_BATCH_PREDICTIONS, n_rows * n_columns)
         size = max(1, budget // len(splits.test_rows))
-        for shortcut, parameter, members in _families(chains, suitable):
+        last = [chain[-1] for chain in chains]
+        for shortcut, parameter, members in _first_families(
+            chains, _knowing(suitable, last)
+        ):
             family, chain = Family(shortcut, parameter), chains[members[0]]
             if self._is_asked_for(shortcut):
                 if self._allows(shortcut, parameter, chain):
@@ -217,21 +238,24 @@ class Matcher:
                 validate_parameters(checked)
         except ValueError as error:
             return str(error)
-        is_unchecked = self.checked is not None and shortcut.name not in self.checked
+        name = getattr(shortcut, "checked_as", None) or shortcut.name
+        is_unchecked = self.checked is not None and name not in self.checked
         if is_unchecked and self._is_asked_for(shortcut):
             return shortcut.check(estimator) or _UNCHECKED
         return shortcut.check(estimator)
 
 
+def _knowing(shortcuts: Iterable[_Kind], steps: Iterable[Step]) -> list[_Kind]:
+    templates = {type(step.template): step.template for step in steps}.values()
+    return [shortcut for shortcut in shortcuts if any(map(shortcut.knows, templates))]
+
+
 def _families(
-    chains: Sequence[tuple[Step, ...]], shortcuts: Sequence[_Kind]
-) -> Iterator[tuple[_Kind, Parameter, list[int]]]:
-    """Yield the chains that differ only in a shortcut's parameter of the last step."""
+    chains: Sequence[tuple[Step, ...]], shortcut: Shortcut
+) -> Iterator[tuple[Parameter, list[int]]]:
+    """Yield the chains that differ only in the last step's served parameter."""
     for alike in group_by(range(len(chains)), lambda i: type(chains[i][-1].template)):
-        template = chains[alike[0]][-1].template
-        if (
-            shortcut := next((s for s in shortcuts if s.knows(template)), None)
-        ) is None:
+        if not shortcut.knows(template := chains[alike[0]][-1].template):
             continue
         parameter = shortcut.parameter_of(template)
         keys = {
@@ -240,7 +264,19 @@ def _families(
             if parameter is None or shortcut.covers(chains[i][-1].value(parameter))
         }
         for members in group_by(keys, keys.get):
-            yield shortcut, parameter, members
+            yield parameter, members
+
+
+def _first_families(
+    chains: Sequence[tuple[Step, ...]], shortcuts: Sequence[_Kind]
+) -> Iterator[tuple[_Kind, Parameter, list[int]]]:
+    """Yield each chain with the first shortcut that covers it."""
+    taken = set[int]()
+    for shortcut in shortcuts:
+        for parameter, members in _families(chains, shortcut):
+            if taken.isdisjoint(members):
+                taken.update(members)
+                yield shortcut, parameter, members
 
 
 def unserved(

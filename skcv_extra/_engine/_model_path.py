@@ -1,20 +1,23 @@
 """Several values of the model's parameter on one fold, from one fit."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 
 from .._data import Notes, Predictions
 from .._metrics import ScoreTables, request_for, score_split
-from .._shortcuts import Answer, ModelPath, Predictor, Request, Yields
+from .._shortcuts import Answer, Fitted, LastStepPath, Request
 from .._sklearn_compat import Estimator
 from ._candidates import Candidate
 from ._fold import Fold, Outcomes, Stage
-from ._matching import NEEDS_CONVERGED, Family, attempt
+from ._matching import NEEDS_CONVERGED, attempt
 from ._predicting import scored_rows
+from ._sharing import Family
+from ._steps import Step
 from ._targets import as_scored, inverted, transforms_target
 from ._work import Outcome, take_scores
 
@@ -22,13 +25,13 @@ from ._work import Outcome, take_scores
 def along_path(
     fold: Fold,
     family: Family,
-    members: Sequence[Sequence[Candidate]],
+    members: Mapping[Step, Sequence[Candidate]],
     stage: Stage,
     reasons: Notes,
 ) -> Outcomes:
     """Yield what the path is sure of. `members` has the candidates of each value."""
-    path, steps = family.shortcut, [member[0].steps[-1] for member in members]
-    assert isinstance(path, ModelPath)
+    path, steps = family.shortcut, list(members)
+    assert isinstance(path, LastStepPath)
     stage = replace(stage, shared=True).writable()  # refits may follow
     stage = replace(stage, route=(*stage.route, path.name), notes=stage.new_notes())
     model = fold.build(steps[0], stage, without=family.parameter)
@@ -43,48 +46,35 @@ def along_path(
     if any(map(transforms_target, stage.fitted)):
         # What is known of a metric does not hold for it after an unknown function.
         request = replace(request, metrics=(None,))
-    scoring = _Scoring(fold, members, stage, request)
-
-    def answers() -> Yields[tuple[int, int, Answer]]:
-        predict = path.fit(model, values, training, request)
-        scoring.note_fit()
-        if isinstance(predict, str):
-            return predict
-        return (yield from _answers(predict, stage))
-
-    for test, side, answer in attempt(path, answers, reasons):
-        scoring.add(test, side, answer)
+    scoring = _Scoring(fold, list(members.values()), stage, request)
+    training = replace(training, all_values=family.values)
+    # The training rows first, so that their scores are there to be added.
+    asked = [
+        (test, side)
+        for test, sides in stage.queries.items()
+        for side in reversed(range(len(sides)))
+    ]
+    queries = [stage.queries[test][side] for test, side in asked]
+    answers = partial(path.answers, model, values, training, request, queries)
+    for item in attempt(path, answers, reasons):
+        if isinstance(item, Fitted):
+            scoring.note_fit(item.n_values)
+        else:
+            scoring.add(*asked[item[0]], item[1])
     yield from scoring.outcomes()
 
 
-def offer(
-    fold: Fold, family: Family, candidate: Candidate, stage: Stage, reasons: Notes
-) -> None:
+def offer(fold: Fold, family: Family, step: Step, stage: Stage, reasons: Notes) -> None:
     """Note why a converged path was not taken: for its grade, or for these rows."""
-    path, step = family.shortcut, candidate.steps[-1]
-    assert isinstance(path, ModelPath)
+    path = family.shortcut
+    assert isinstance(path, LastStepPath)
     model, training = step.build(without=family.parameter), fold.training(step, stage)
     with suppress(Exception):  # the refits will say what is wrong with the rows
         reasons.declined[path.name] = (
             training
             if isinstance(training, str)
-            else path.why_not_on(model, family.offered, training) or NEEDS_CONVERGED
+            else path.why_not_on(model, family.values, training) or NEEDS_CONVERGED
         )
-
-
-def _answers(predict: Predictor, stage: Stage) -> Yields[tuple[int, int, Answer]]:
-    """Yield each answer after the place of its split and of its query."""
-    reason = None
-    for test, sides in stage.queries.items():
-        # The training rows first, so that their scores are there to be added.
-        for side in reversed(range(len(sides))):
-            answers = predict(sides[side])
-            try:
-                while True:
-                    yield test, side, next(answers)
-            except StopIteration as stop:
-                reason = stop.value or reason
-    return reason
 
 
 def _on_scale_of_y(answer: Answer, fitted: Sequence[Estimator]) -> Answer | None:
@@ -117,8 +107,8 @@ class _Scoring:
         started, self.started = self.started, perf_counter()
         return self.started - started
 
-    def note_fit(self) -> None:
-        self.fit_time += self._lap() / len(self.members)
+    def note_fit(self, n_values: int) -> None:
+        self.fit_time = self.stage.fit_time + self._lap() / n_values
 
     def add(self, test: int, side: int, raw: Answer) -> None:
         if (answer := _on_scale_of_y(raw, self.stage.fitted)) is None:

@@ -1,6 +1,6 @@
 """Candidates on one training set: their shared transformers, then their models."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -11,16 +11,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from .._data import Notes
-from .._estimators import unbind_loops
-from .._shortcuts import ModelPath
+from .._estimators import NoValidationSetError, fit_model, unbind_loops
+from .._shortcuts import SAME_MODEL, LastStepPath, stopped_before
 from .._sklearn_compat import Estimator, Table
 from .._tables import copy_arrays, point_to_dates
 from .._warnings import ScoreWarning
 from ._candidates import Candidate
 from ._fold import Failure, Fold, Outcomes, Stage, handed_out
-from ._matching import Family, by_family
 from ._model_path import along_path, offer
 from ._predicting import raw_rows, score_fitted, scored_rows
+from ._sharing import Sharing, by_family
 from ._steps import Step, by_step
 from ._transforming import Transforming
 from ._work import Outcome, Settings, Target
@@ -39,23 +39,24 @@ class TrainingSet:
     def __init__(
         self,
         tests: Sequence[tuple[Target, int]],
-        families: Mapping[Step, Family],
+        sharing: Sharing,
         settings: Settings,
         memo: dict[Any, Any],
     ) -> None:
-        self.fold, self.families = Fold(tests, settings, memo), families
+        self.fold, self.sharing = Fold(tests, settings, memo), sharing
 
     def evaluate(self, candidates: Sequence[Candidate]) -> Outcomes:
-        transforming = Transforming(self.fold, self.families)
-        for family in by_family(by_step(candidates, 0), self.families):
+        families = self.sharing.families
+        transforming = Transforming(self.fold, families)
+        for family in by_family(self.sharing.by_step(candidates, 0), families):
             group = [candidate for alike in family.values() for candidate in alike]
             for alike, stage in transforming.walk(group, self._raw(group[0]), n_left=1):
                 if isinstance(stage, Failure):
                     yield from _failed(alike, stage)
                     continue
-                models = by_family(by_step(alike, -1), self.families)
+                models = by_family(self.sharing.by_step(alike, -1), families)
                 for members, own in handed_out(models, stage):
-                    yield from self._models(list(members.values()), own)
+                    yield from self._models(members, own)
 
     def _raw(self, candidate: Candidate) -> Stage:
         fold = self.fold
@@ -74,44 +75,79 @@ class TrainingSet:
             Notes(fold.settings.error_score),
         )
 
-    def _models(self, members: list[list[Candidate]], stage: Stage) -> Outcomes:
+    def _models(self, members: dict[Step, list[Candidate]], stage: Stage) -> Outcomes:
         """Take the family's path where there is one, and refit the rest."""
-        first = members[0][0]
-        family = self.families.get(first.steps[-1])
-        if family and isinstance(path := family.shortcut, ModelPath):
+        family = self.sharing.families.get(first := next(iter(members)))
+        if family and isinstance(path := family.shortcut, LastStepPath):
             reasons, served = stage.new_notes(), set[Hashable]()
-            if family.offered:
+            if family.is_offered:
                 # One split is enough to tell whether the path would have helped.
                 if any(split == 0 for _, split in self.fold.tests):
                     offer(self.fold, family, first, stage, reasons)
-            # A refit would solve more loosely than the values that the path has served.
-            elif len(members) >= path.min_values or path.converged:
+            # Where refits would score otherwise, the last few values keep to the path.
+            elif len(members) >= path.min_values or path.converged or path.redraws:
+                labelled = _with_route(stage, *members.values())
                 for test, outcome in along_path(
-                    self.fold, family, members, stage, reasons
+                    self.fold, family, members, labelled, reasons
                 ):
                     served.update(outcome.candidates)
                     yield test, outcome
-            members = [member for member in members if member[0].key not in served]
+            members = {s: m for s, m in members.items() if m[0].key not in served}
             stage = replace(stage, notes=reasons)
-        for member, own in handed_out(members, stage):
-            yield from self._refit(member, own)
+        for step, own in handed_out(list(members), stage):
+            yield from self._refit(step, members[step], own)
 
-    def _refit(self, candidates: Sequence[Candidate], stage: Stage) -> Outcomes:
-        fold, candidate, step = self.fold, candidates[0], candidates[0].steps[-1]
-        stage = replace(stage.writable(), notes=stage.new_notes())
-        model, started = fold.build(step, stage), perf_counter()
+    def _refit(
+        self, step: Step, candidates: Sequence[Candidate], stage: Stage
+    ) -> Outcomes:
+        """Fit a step, and score it for each of the candidates that it stands for."""
+        rows = stage
+        shorter = [c for c in candidates if _has_fewer_iterations(c.steps[-1], step)]
+        # Those may yet need the rows for fits of their own.
+        stage = replace(stage, shared=stage.shared or bool(shorter)).writable()
+        stage, started = replace(stage, notes=stage.new_notes()), perf_counter()
+        model = self._fitted(step, candidates[0], stage)
+        seconds = perf_counter() - started
+        left = [
+            candidate
+            for candidate in shorter
+            if model is None
+            or not stopped_before(model, candidate.steps[-1].value("max_iter"))
+        ]
+        if served := [candidate for candidate in candidates if candidate not in left]:
+            if model is None:
+                yield from _failed(served, Failure(list(stage.queries), stage.notes))
+            else:
+                fit_time = stage.fit_time + seconds / len(served)
+                stage = replace(_with_route(stage, served), fit_time=fit_time)
+                yield from self._scored(model, served, stage)
+        for own_step, alike in by_step(left, -1).items():
+            yield from self._refit(own_step, alike, replace(rows, shared=True))
+
+    def _fitted(self, step: Step, candidate: Candidate, stage: Stage) -> Estimator:
+        """Return the fitted last step, or None if its failure is tolerated."""
+        fold, stops_early = self.fold, candidate.stops_early
+        model = step.build() if stops_early else fold.build(step, stage)
         # A pipeline passes y on to its last step even when it is None.
         y = [] if stage.y_train is None and not step.prefix else [stage.y_train]
         try:
+            if stops_early:
+                return fit_model(model, fold.rows, stage.notes)
             with step.fitting():
                 model.fit(stage.X_train, *y, **step.params("fit", stage.fit_params))
+        except NoValidationSetError as error:
+            raise NoValidationSetError(f"In split {fold.split}: {error}") from None
         except Exception as error:
             point_to_dates(error, stage.X_train)
             stage.notes.tolerate(error, fold.split, fit=True)
-            yield from _failed(candidates, Failure(list(stage.queries), stage.notes))
-            return
-        fit_time = (stage.fit_time + perf_counter() - started) / len(fold.tests)
-        fitted = [*stage.fitted, unbind_loops(model) if step.has_loops else model]
+            return None
+        return unbind_loops(model) if step.has_loops else model
+
+    def _scored(
+        self, model: Estimator, candidates: Sequence[Candidate], stage: Stage
+    ) -> Outcomes:
+        fold, candidate, fitted = self.fold, candidates[0], [*stage.fitted, model]
+        fit_time = stage.fit_time / len(fold.tests)
         note_lost_rank(fitted, stage.X_train, fold.split, stage.notes)
         for test, queries in stage.queries.items():
             notes = stage.new_notes() if len(stage.queries) > 1 else stage.notes
@@ -128,6 +164,19 @@ class TrainingSet:
                     score_time=score_time,
                 )
                 yield test, own
+
+
+def _with_route(stage: Stage, *groups: Sequence[Candidate]) -> Stage:
+    """Note it in the route if any group has several settings of the last step."""
+    if any(len({candidate.steps[-1] for candidate in group}) > 1 for group in groups):
+        return replace(stage, route=(*stage.route, SAME_MODEL))
+    return stage
+
+
+def _has_fewer_iterations(step: Step, stand_in: Step) -> bool:
+    if step is stand_in or not hasattr(step.template, "max_iter"):
+        return False
+    return bool(step.value("max_iter") != stand_in.value("max_iter"))
 
 
 def _failed(candidates: Sequence[Candidate], failure: Failure) -> Outcomes:

@@ -12,7 +12,7 @@ from sklearn.exceptions import FitFailedWarning
 from .._data import Error, Notes, Predictions, Splits
 from .._estimators import MAX_NUMBERS
 from .._metrics import Metric, ScoreTables, list_splits
-from .._shortcuts import SHORTCUTS, ModelPath
+from .._shortcuts import SHORTCUTS, LastStepPath
 from .._sklearn_compat import Estimator, Params
 from .._statistics import Estimate, Flags, averages_splits, estimate_means, estimate_one
 from .._tables import Positions
@@ -20,7 +20,7 @@ from .._warnings import ScoreWarning, warn
 from ._candidates import Candidate
 from ._job import Job
 from ._memory import Addresses
-from ._tasks import by_cost
+from ._sharing import by_cost
 from ._work import Outcome, Target
 
 # More distinct tracebacks than this are not read by anyone.
@@ -85,7 +85,9 @@ class Scores:
     def declined(self) -> dict[str, str]:
         """The reasons that explain a slow search, or that the user can act on."""
         reasons = self.job.candidates.declined | self.notes.declined
-        paths = {s.name for s in SHORTCUTS if isinstance(s, ModelPath)} - set(reasons)
+        paths = {s.name for s in SHORTCUTS if isinstance(s, LastStepPath)} - set(
+            reasons
+        )
         # On a few folds, a path is about as quick as a held-out shortcut.
         if not self.splits.one_row_tests and all(
             paths.intersection(route) for route in self._shortcuts_taken()
@@ -108,7 +110,7 @@ class Scores:
 
     def bundles(self) -> list[list[int]]:
         """Group the places of the candidates that cost no more together than alone."""
-        fits = by_cost(self.candidates, self.job.paths([self.target])[0])
+        fits = by_cost(self.candidates, self.job.sharing([self.target]))
         return [[self._place[candidate.key] for candidate in fit] for fit in fits]
 
     def place_of(self, key: Hashable) -> int:

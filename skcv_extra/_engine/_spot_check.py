@@ -50,6 +50,8 @@ def spot_check(
     settings = replace(
         settings, error_score=np.nan, keep_predictions=True, all_responses=True
     )
+    if settings.shortcuts == "all":  # no refit could equal a cut tree
+        settings = replace(settings, shortcuts="converged")
     ours = trial(estimator, params, settings)
     routes = ours.routes()
     converged = {shortcut.name for shortcut in SHORTCUTS if shortcut.converged}

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from inspect import signature
 from numbers import Number
 from typing import Any, Protocol, TypeVar
 
@@ -13,8 +14,8 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from .._estimators import inner_loops
-from .._shortcuts import Parameter, names_in
-from .._sklearn_compat import Estimator, Params, needs_no_more_checks
+from .._shortcuts import FORESTS, Parameter, names_in
+from .._sklearn_compat import Estimator, Params, checks_only_itself, is_valid
 from ._targets import around, transforms_target
 
 
@@ -95,7 +96,14 @@ class Step:
 
     @cached_property
     def _is_checked(self) -> bool:
-        return not self.is_passthrough and needs_no_more_checks(self.build())
+        if self.is_passthrough:
+            return False
+        return checks_only_itself(self.build()) and self.is_valid
+
+    @cached_property
+    def is_valid(self) -> bool:
+        """Whether its parameters pass the checks that it declares, if any."""
+        return is_valid(self.build())
 
     def build(self, without: Parameter = None) -> Estimator:
         """Return a new unfitted estimator, leaving out some settings if asked."""
@@ -103,8 +111,13 @@ class Step:
             return self.template
         if without in self._blanks:
             return copy(self._blanks[without])
+        settings = _without(self.settings, without)
+        if _can_be_set_directly(self.template, settings):
+            vars(estimator := copy(self.template)).update(settings)
+            self._blanks[without] = copy(estimator)
+            return estimator
         estimator = clone(self.template)
-        if settings := _without(self.settings, without):
+        if settings:
             estimator = estimator.set_params(**clone(settings, safe=False))
         if _is_plain(estimator):
             self._blanks[without] = copy(estimator)
@@ -133,7 +146,9 @@ class Step:
             return tuple(map(self.value, parameter))
         if parameter in self.settings:
             return self.settings[parameter]
-        return getattr(self.template, parameter)
+        if hasattr(self.template, parameter):
+            return getattr(self.template, parameter)
+        return self.template.get_params().get(parameter)  # CatBoost has no attributes
 
     def key(self, without: Parameter = None) -> Hashable:
         """Return what is equal for steps that differ in at most those settings."""
@@ -153,7 +168,7 @@ def is_sampler(estimator: Estimator) -> bool:
     return hasattr(estimator, "fit_resample") and not hasattr(estimator, "transform")
 
 
-def token(settings: Params) -> Hashable:
+def token(settings: Params) -> frozenset[tuple[str, type, Hashable]]:
     """Return what is equal for equal settings, so long as their values are alive."""
     # 1 and 1.0 mean different things to max_features, hence the type.
     return frozenset(
@@ -168,6 +183,24 @@ def _without(settings: Params, parameter: Parameter) -> dict[str, Any]:
 
 
 def _is_plain(estimator: Estimator) -> bool:
+    """Return whether it holds nothing that a fit could change, or has learned."""
+    # A forest only ever clones its tree.
+    constants = ("estimator", "estimator_params") if type(estimator) in FORESTS else ()
     return type(estimator).__module__.startswith("sklearn.") and all(
-        isinstance(value, _PLAIN) for value in vars(estimator).values()
+        (isinstance(value, _PLAIN) or name in constants) and not name.endswith("_")
+        for name, value in vars(estimator).items()
     )
+
+
+def _can_be_set_directly(template: Estimator, settings: Params) -> bool:
+    """Cloning and `set_params` take as long as a small fit."""
+    return (
+        _is_plain(template)
+        and all(isinstance(value, _PLAIN) for value in settings.values())
+        and settings.keys() <= _parameter_names(template.__class__)
+    )
+
+
+@cache
+def _parameter_names(kind: Any) -> frozenset[str]:
+    return frozenset(signature(kind).parameters)

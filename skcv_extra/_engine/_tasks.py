@@ -10,13 +10,13 @@ import numpy as np
 from .._data import Notes, Rows
 from .._estimators import fit_model
 from .._metrics import request_for, score_predictions
-from .._shortcuts import HeldOutShortcut, Path
+from .._shortcuts import HeldOutShortcut
 from .._tables import Positions
 from ._candidates import Candidate
-from ._matching import Family, attempt, by_family, held_out_task
+from ._matching import attempt, held_out_task
 from ._memory import Folder
 from ._one_training_set import TrainingSet
-from ._steps import Step, by_step
+from ._sharing import Family, Sharing, by_fit
 from ._work import Outcome, ProcessCache, Settings, Target
 
 # Each outcome comes with the address that it is remembered at.
@@ -40,7 +40,7 @@ class Shared:
 
     rows: Rows
     candidates: Mapping[Hashable, Candidate]
-    families: Mapping[Step, Family]
+    sharing: Sharing
     # By their `id` in the caller's process, which is what tasks know them by.
     targets: dict[int, Target]
     settings: Settings
@@ -76,7 +76,7 @@ class TrainingSetTask:
     def run(self, shared: Shared) -> Addressed:
         addresses = list(self.tests)
         tests = [(shared.targets[t], split) for t, split in self.tests.values()]
-        training = TrainingSet(tests, shared.families, shared.settings, shared.memo)
+        training = TrainingSet(tests, shared.sharing, shared.settings, shared.memo)
         for test, outcome in training.evaluate(
             [shared.candidates[k] for k in self.keys]
         ):
@@ -148,20 +148,20 @@ def evaluate_all_splits(
 
 
 def cut(
-    waiting: Sequence[Sequence[Candidate]],
-    families: Mapping[Step, Family],
-    n_workers: int,
+    waiting: Sequence[tuple[Sequence[Candidate], Sharing]], n_workers: int
 ) -> Iterator[tuple[int, Sequence[Candidate]]]:
     """Yield the number of a training set, and some of the candidates waiting for it."""
     if n_workers == 1:
-        yield from enumerate(waiting)
+        yield from enumerate(candidates for candidates, _ in waiting)
         return
 
-    fits = [by_fit(candidates, families) for candidates in waiting]
+    fits = [by_fit(*one) for one in waiting]
+    if sum(map(len, fits)) < 2 * n_workers:  # to share less is better than to idle
+        fits = [by_fit(*one, finely=True) for one in waiting]
     left = sum(map(len, fits))
     share = left // n_workers
     smallest, largest = share // _SMALLEST_PART, share // _LARGEST_PART
-    if any(len(candidates[0].steps) > 1 for candidates in waiting):
+    if any(len(candidates[0].steps) > 1 for candidates, _ in waiting):
         smallest = max(smallest, min(_MIN_BEHIND_SHARED_STEPS, share // 2))
         largest = share // _LARGEST_PART_BEHIND_SHARED_STEPS
     for number, rest in enumerate(fits):
@@ -170,39 +170,3 @@ def cut(
             task, rest = rest[:size], rest[size:]
             left -= len(task)
             yield number, [candidate for fit in task for candidate in fit]
-
-
-def by_fit(
-    candidates: Sequence[Candidate], families: Mapping[Step, Family]
-) -> list[list[Candidate]]:
-    """List the candidates that a model's path serves together, or else each alone.
-
-    Those with a common prefix are next to each other.
-    """
-    return _groups(candidates, {s: f for s, f in families.items() if not f.offered}, 0)
-
-
-def by_cost(
-    candidates: Sequence[Candidate], families: Mapping[Step, Family]
-) -> list[list[Candidate]]:
-    """List the candidates that cost no more together than one of them does."""
-    free = {
-        step: family
-        for step, family in families.items()
-        if not (isinstance(family.shortcut, Path) and family.shortcut.fits_each_value)
-    }
-    return by_fit(candidates, free)
-
-
-def _groups(
-    candidates: Sequence[Candidate], families: Mapping[Step, Family], depth: int
-) -> list[list[Candidate]]:
-    fits = []
-    for family in by_family(by_step(candidates, depth), families):
-        members = list(family.values())
-        if depth == len(members[0][0].steps) - 1:
-            fits.append([candidate for member in members for candidate in member])
-        else:
-            for member in members:
-                fits += _groups(member, families, depth + 1)
-    return fits

@@ -15,7 +15,8 @@ from .._sklearn_compat import Estimator
 from .._tables import point_to_dates
 from ._branches import branch_inputs, stacked
 from ._fold import Failure, Fold, Stage, handed_out
-from ._matching import Family, attempt, by_family
+from ._matching import attempt
+from ._sharing import Family, by_family
 from ._steps import Chain, Step, by_step, is_sampler
 from ._targets import transformed_target, transforms_target
 

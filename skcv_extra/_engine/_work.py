@@ -31,14 +31,15 @@ class Settings:
     in_search: bool = False
 
     def __post_init__(self) -> None:
-        if self.shortcuts not in (True, False, "converged"):
+        if self.shortcuts not in (True, False, "converged", "all"):
             raise ValueError(
-                f"shortcuts must be True, False or 'converged'; got {self.shortcuts!r}."
+                "shortcuts must be True, False, 'converged' or 'all'; got "
+                f"{self.shortcuts!r}."
             )
 
     @property
     def takes_converged(self) -> bool:
-        return self.shortcuts == "converged"
+        return self.shortcuts in ("converged", "all")
 
 
 @dataclass(frozen=True, eq=False)

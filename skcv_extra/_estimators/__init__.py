@@ -1,6 +1,7 @@
 """What we know of other people's models: wrappers, inner loops, directions."""
 
 from ._binding import BoundSplitter, bind_loops, fit_model, unbind_loops
+from ._early_stopping import NoValidationSetError, has_booster, needs_validation_set
 from ._grids import MAX_NUMBERS, counted_candidates, list_candidates
 from ._inner_folds import is_share, leaves_one_out, shuffled_if_sorted, stand_in
 from ._inner_loops import (
@@ -47,6 +48,7 @@ from ._wrappers import (
 __all__ = [
     "MAX_NUMBERS",
     "BoundSplitter",
+    "NoValidationSetError",
     "Part",
     "Simplest",
     "Simplicity",
@@ -69,6 +71,7 @@ __all__ = [
     "fitted_search",
     "forget_fit",
     "grids_of",
+    "has_booster",
     "inherit_tags",
     "inner_loops",
     "is_fitted",
@@ -79,6 +82,7 @@ __all__ = [
     "leaves_one_out",
     "list_candidates",
     "loops_in_grids",
+    "needs_validation_set",
     "own_times",
     "params_passed_on",
     "parts",

@@ -94,7 +94,7 @@ def stand_in(estimator: Estimator, rows: Rows) -> CV | None:
             return None
         return shuffled_if_sorted(cv, rows)
     if is_share(cv):
-        return _holdout(cv, rows, getattr(estimator, "random_state", None))
+        return holdout(cv, rows, getattr(estimator, "random_state", None))
     cv = None if has_default_cv(estimator) and cv in (None, 5) else cv
     return resolve_cv(cv, rows, classifier=classifier)
 
@@ -114,7 +114,8 @@ def stratifies(estimator: Estimator) -> bool:
     )
 
 
-def _holdout(share: float, rows: Rows, seed: Seed) -> CV:
+def holdout(share: float, rows: Rows, seed: Seed) -> CV:
+    """Return one split that tests the latest times, or else whole groups."""
     if rows.instants is None:
         return GroupHoldout(share, seed)
     n_times = len(np.unique(rows.instants))

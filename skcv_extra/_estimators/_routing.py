@@ -101,7 +101,7 @@ def route_rows(
     if times is None:
         if is_fold_count(unbound(cv)):
             rows = replace(rows, times=rows.outer_times)
-        elif has_loops and rows.outer_times is None:
+        elif rows.outer_times is None:
             rows = replace(rows, outer_times=times_followed(unbound(cv), rows))
     if is_routing():
         return _routed_by_request(

@@ -103,7 +103,7 @@ def grids_of(search: Estimator) -> list[Mapping[str, Any]]:
 
 def estimators_in_grid(search: Estimator) -> Iterator[Estimator]:
     """Yield the estimators among the values that a search tries."""
-    return _estimators_in([list(grid.values()) for grid in grids_of(search)])
+    return estimators_among([list(grid.values()) for grid in grids_of(search)])
 
 
 def final_step(estimator: Estimator) -> Estimator:
@@ -165,7 +165,7 @@ def choices_in(model: Estimator) -> list[dict[str, Any]]:
 def fitted_children(model: Estimator) -> list[Estimator]:
     """Return the fitted copies of estimators that a fitted wrapper has made."""
     learned = [v for k, v in getattr(model, "__dict__", {}).items() if k.endswith("_")]
-    return [child for child in _estimators_in(learned) if is_fitted(child)]
+    return [child for child in estimators_among(learned) if is_fitted(child)]
 
 
 def fitted_search(model: Estimator) -> Estimator:
@@ -186,17 +186,17 @@ def everything_in(model: Estimator) -> Iterator[Estimator]:
             seen.add(id(estimator))
             yield estimator
             held = list(getattr(estimator, "__dict__", {}).values())
-            waiting += reversed(list(_estimators_in(held)))
+            waiting += reversed(list(estimators_among(held)))
 
 
-def _estimators_in(value: Any) -> Iterator[Estimator]:
+def estimators_among(value: Any) -> Iterator[Estimator]:
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _estimators_in(item)
+            yield from estimators_among(item)
     elif hasattr(value, "fit") and not isinstance(value, type):
         yield value
     elif hasattr(value, "predict_proba"):  # a calibrated classifier's holder
-        yield from _estimators_in(getattr(value, "estimator", None))
+        yield from estimators_among(getattr(value, "estimator", None))
 
 
 def is_fitted(estimator: Estimator) -> bool:

@@ -95,9 +95,10 @@ def compare_models(
         The number of joblib workers.
     verbose : int, default=0
         Above 0, show progress.
-    shortcuts : bool or "converged", default=True
+    shortcuts : bool, "converged" or "all", default=True
         Whether to skip refits where the same predictions can be had without.
-        "converged" adds the shortcuts that solve a model to its own `tol`.
+        "converged" adds the shortcuts that solve a model to its own `tol`, and "all"
+        also the cuts of seeded trees and forests.
     memory : path or joblib.Memory, default=None
         A trusted folder in which finished work is kept, so that a rerun does the rest.
 

@@ -49,7 +49,7 @@ class LOOShortcutScorer(LeaveOneOutScoring, WeightedScorerBase):
     ----------
     scoring : str or scorer, default="neg_mean_squared_error"
         The metric: a name, or the result of `make_scorer`.
-    shortcuts : bool or "converged", default=True
+    shortcuts : bool, "converged" or "all", default=True
         "converged" adds logistic regression, solved to its own `tol`. With False, the
         model is refitted for each row.
 

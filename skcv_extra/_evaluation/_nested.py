@@ -102,7 +102,7 @@ class NestedCV(
     refit_on : {"all", "last_window"}, default="all"
         The rows of the final search. "last_window" takes the latest `train_size` times
         of an outer :class:`RollingOriginSplit`.
-    shortcuts : bool or "converged", default=True
+    shortcuts : bool, "converged" or "all", default=True
         The shortcuts to take in the search, if it is ours, `GridSearchCV` or
         `RandomizedSearchCV`. A search of ours keeps its own choice of False.
     unit : {"row", "group"}, default="row"
@@ -174,7 +174,7 @@ class NestedCV(
         "memory": "no_validation",
         "reuse_folds": ["boolean"],
         "refit_on": [StrOptions(set(REFIT_ON))],
-        "shortcuts": ["boolean", StrOptions({"converged"})],
+        "shortcuts": ["boolean", StrOptions({"converged", "all"})],
         "unit": [StrOptions(set(UNITS))],
     }
 

@@ -69,13 +69,15 @@ def facts_of(
 def _procedure(setup: Setup, scores: Scores, reuse_folds: bool) -> Facts:
     model = setup.estimator
     asked = [getattr(part.estimator, "shortcuts", None) for part in inner_loops(model)]
+    grades = _grades(setup.settings.shortcuts, asked)
     return {
         "data": _data(scores.splits, classifier=is_classifier(model)),
         "model": model_text(model),
         "splits": _splits(scores.splits),
         "loops": loop_facts(model, scores, reuse_folds=reuse_folds),
         "group_prediction": _group_prediction(scores),
-        "converged": _may_converge(setup.settings.shortcuts, asked),
+        "converged": bool(grades & {"converged", "all"}),
+        "cuts": "all" in grades,
         "versions": _versions(model),
     }
 
@@ -91,11 +93,11 @@ def _group_prediction(scores: Scores) -> str:
     return "both" if predictions.thresholded else "mean"
 
 
-def _may_converge(outer: bool | str, inner: list[bool | str | None]) -> bool:
+def _grades(outer: bool | str, inner: list[Any]) -> set[Any]:
     """The outer loop's `shortcuts` is lent to searches that have not refused them."""
     if outer is True:
-        return "converged" in inner
-    return outer == "converged" and not (inner and all(s is False for s in inner))
+        return set(inner)
+    return set() if inner and all(s is False for s in inner) else {outer}
 
 
 def _data(splits: Splits, *, classifier: bool) -> Facts:

@@ -239,6 +239,11 @@ def _scoring(facts: Facts) -> Iterator[str]:
             "Where it had a faster solver, skcv-extra solved the model to its "
             "tolerance in place of refitting it, which can change scores slightly."
         )
+    if facts.get("cuts"):
+        yield (
+            "In tuning, any smaller trees were cut from larger ones, which gives "
+            "another random draw than regrowing them."
+        )
     if facts["unit"] == "group":
         how = _GROUP_PREDICTIONS[facts.get("group_prediction", "mean")]
         yield f"Within each split, {how}, so that each group was scored once."

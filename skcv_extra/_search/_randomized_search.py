@@ -64,9 +64,10 @@ class OneStdErrorRandomizedSearchCV(RuleSearch, RandomizedSearchCV):
         Whether to average the splits' scores, or score all predictions together.
         "auto" averages, unless a test set has no score of its own, or is one group of
         under 30 rows.
-    shortcuts : bool or "converged", default=True
+    shortcuts : bool, "converged" or "all", default=True
         True takes the exact shortcuts. "converged" adds those that solve a model to its
-        own `tol`. With False, every candidate is refitted whole on every split.
+        own `tol`, and "all" also the cuts of seeded trees and forests. With False,
+        every candidate is refitted whole on every split.
     memory : path or joblib.Memory, default=None
         A trusted folder in which finished work is kept, so that a rerun does the rest.
     guard : "auto", str, callable or None, default="auto"

@@ -57,7 +57,7 @@ RULE_CONSTRAINTS: dict[str, Any] = {
     "n_std_errors": [Interval(Real, 0, None, closed="left")],
     "max_loss": [Interval(Real, 0, None, closed="left"), None],
     "aggregate": [StrOptions(set(AGGREGATES))],
-    "shortcuts": ["boolean", StrOptions({"converged"})],
+    "shortcuts": ["boolean", StrOptions({"converged", "all"})],
     "memory": "no_validation",
     "max_time": [Interval(Real, 0, None, closed="right"), None],
     "guard": [str, callable, None],

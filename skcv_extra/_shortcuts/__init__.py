@@ -4,12 +4,12 @@ from typing import Any
 
 from ._base import (
     Answer,
+    Fitted,
     HeldOutShortcut,
     HeldOutTask,
-    ModelPath,
+    LastStepPath,
     Parameter,
     Path,
-    Predictor,
     Request,
     Shortcut,
     Training,
@@ -29,30 +29,46 @@ from ._neighbors._path import NeighborsPath
 from ._paths import PATHS
 from ._prefix import KNOWN_STEPS
 from ._rounding import TIE
+from ._same_model import (
+    KNOWN_MODELS,
+    SAME_MODEL,
+    has_idle_settings,
+    idle_settings,
+    may_stop_by_itself,
+    stopped_before,
+)
+from ._trees import TREE_PATHS
+from ._trees._limits import FORESTS
 
 __all__ = [
+    "FORESTS",
+    "SAME_MODEL",
     "SHORTCUTS",
     "TIE",
     "Answer",
+    "Fitted",
     "HeldOutShortcut",
     "HeldOutTask",
     "Known",
-    "ModelPath",
+    "LastStepPath",
     "Parameter",
     "Path",
-    "Predictor",
     "Request",
     "Shortcut",
     "Training",
     "TransformerPath",
     "WeightedStep",
     "Yields",
+    "has_idle_settings",
+    "idle_settings",
     "known_parameters",
+    "may_stop_by_itself",
     "names_in",
+    "stopped_before",
     "why_set_unknown",
 ]
 
-# Of each kind, the first that knows the estimator and suits the splits is asked.
+# Of each kind, the first that can serve the candidates is asked.
 SHORTCUTS: list[Shortcut] = [
     LinearLeaveOneOut(),
     LinearDowndate(),
@@ -61,6 +77,7 @@ SHORTCUTS: list[Shortcut] = [
     RidgePath(),
     KernelRidgePath(),
     NeighborsPath(),
+    *TREE_PATHS,
     *PATHS,
     *CONVERGED,
 ]
@@ -69,4 +86,4 @@ SHORTCUTS: list[Shortcut] = [
 def known_parameters(estimator: Any) -> set[str]:
     """Name the parameters that the shortcuts know of an estimator's class, if any."""
     names = (name for s in SHORTCUTS for name in s.known_parameters(estimator))
-    return {*names, *KNOWN_STEPS.get(type(estimator), "").split()}
+    return {*names, *{**KNOWN_STEPS, **KNOWN_MODELS}.get(type(estimator), "").split()}

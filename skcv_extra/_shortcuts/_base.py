@@ -49,6 +49,8 @@ class Training:
     sample_weight: Any = None
     # Outlives the split: the place for work that learns nothing, such as tokenising.
     memo: dict[Any, Any] = field(default_factory=dict)
+    # The values of all the job's candidates on this path, asked for now or not.
+    all_values: Sequence[Any] = ()
 
     def fit(self, model: Any) -> Any:
         if self.sample_weight is None:
@@ -62,6 +64,13 @@ class Answer:
 
     values: Sequence[int] | NDArray[np.intp]
     predictions: Predictions
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The time since the last answer went into a fit that serves so many values."""
+
+    n_values: int
 
 
 @dataclass(frozen=True)
@@ -101,10 +110,17 @@ class HeldOutTask:
 
 
 Predictor = Callable[[Any], Yields[Answer]]
+# Each answer comes after the place of its query.
+Answers = Yields[Fitted | tuple[int, Answer]]
 
 
 def names_in(parameter: Parameter) -> tuple[str, ...]:
     return (parameter,) if isinstance(parameter, str) else parameter or ()
+
+
+def is_count(value: Any, least: int = 1) -> bool:
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    return is_integer and int(value) >= least
 
 
 def reason_in(result: object) -> str | None:
@@ -142,11 +158,7 @@ class Shortcut:
 
     def covers(self, value: Any) -> bool:
         """Return whether this is a valid value to serve. By default, a count."""
-        return (
-            isinstance(value, Integral)
-            and not isinstance(value, bool)
-            and int(value) > 0
-        )
+        return is_count(value)
 
     def check(self, estimator: Any) -> str | None:
         """Return the reason if these settings rule the shortcut out on any data."""
@@ -158,18 +170,31 @@ class Path(Shortcut):
 
     # With fewer values than this, refitting costs no more.
     min_values: ClassVar[int] = 2
-    # It shares only a part of the work, so each further value still costs a fit.
-    fits_each_value: ClassVar[bool] = False
+    # Those of its parameters for which each further value may still cost a fit.
+    costly: ClassVar[tuple[str, ...]] = ()
+    # Its models are fair draws, but not the draws that a given seed would make.
+    redraws: ClassVar[bool] = False
+    # Where no refit can equal it, the shortcut whose check vouches for it.
+    checked_as: ClassVar[str | None] = None
+
+    def is_worth(self, values: Sequence[Any]) -> bool:
+        """Return whether these values share enough to save any time."""
+        return len(values) >= self.min_values
 
 
-class ModelPath(Path, ABC):
+class LastStepPath(Path, ABC):
     """A path over a parameter of the last step."""
 
     @abstractmethod
-    def fit(
-        self, model: Any, values: Sequence[Any], training: Training, request: Request
-    ) -> Predictor | str:
-        """Fit `model`, a fresh clone. Return what predicts new rows, or a reason."""
+    def answers(
+        self,
+        model: Any,
+        values: Sequence[Any],
+        training: Training,
+        request: Request,
+        queries: Sequence[Any],
+    ) -> Answers:
+        """Fit `model`, a fresh clone. For each value, answer the queries in order."""
 
     def why_not_on(
         self, model: Any, values: Sequence[Any], training: Training
@@ -179,6 +204,37 @@ class ModelPath(Path, ABC):
         A converged path is asked this when it is off, to tell if it would have helped.
         """
         return None
+
+
+class ModelPath(LastStepPath):
+    """A path that does all its fitting before it sees a query."""
+
+    @abstractmethod
+    def fit(
+        self, model: Any, values: Sequence[Any], training: Training, request: Request
+    ) -> Predictor | str:
+        """Fit `model`, a fresh clone. Return what predicts new rows, or a reason."""
+
+    def answers(
+        self,
+        model: Any,
+        values: Sequence[Any],
+        training: Training,
+        request: Request,
+        queries: Sequence[Any],
+    ) -> Answers:
+        if isinstance(predict := self.fit(model, values, training, request), str):
+            return predict
+        yield Fitted(len(values))
+        reason = None
+        for place, query in enumerate(queries):
+            answers = predict(query)
+            try:
+                while True:
+                    yield place, next(answers)
+            except StopIteration as stop:
+                reason = stop.value or reason
+        return reason
 
 
 class TransformerPath(Path, ABC):

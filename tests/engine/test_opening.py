@@ -35,7 +35,7 @@ from sklearn.preprocessing import (
 )
 
 from skcv_extra import LeakageWarning, OneStdErrorSearchCV, cross_evaluate
-from skcv_extra._engine._work import Memo
+from skcv_extra._engine._work import ProcessCache
 
 from ..oracle import MSE, routes, search_beside_grid, warns_among_others
 
@@ -378,8 +378,8 @@ def test_a_subclass_of_pipeline_is_fitted_whole():
 
 
 def test_a_worker_keeps_its_memo_from_task_to_task():
-    memo = Memo()
+    memo = ProcessCache()
     memo["here"] = 1
     pickle.loads(pickle.dumps(memo))["there"] = 2
     assert pickle.loads(pickle.dumps(memo)) == {"there": 2}
-    assert pickle.loads(pickle.dumps(Memo())) == {}
+    assert pickle.loads(pickle.dumps(ProcessCache())) == {}

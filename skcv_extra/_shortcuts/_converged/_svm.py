@@ -95,7 +95,7 @@ class _SVMShortcut(Shortcut):
 
 class SVMPath(_SVMShortcut, ModelPath):
     name = "svm_path"
-    fits_each_value = True
+    costly = ("gamma", "C", "epsilon")
 
     def why_not_on(
         self, model: Any, values: Sequence[Any], training: Training

@@ -1,11 +1,21 @@
 """k nearest neighbours: one search serves every k."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import Answer, ModelPath, Predictor, Request, Training, Yields
+from .._base import (
+    Answer,
+    ModelPath,
+    Parameter,
+    Predictor,
+    Request,
+    Training,
+    Yields,
+    is_count,
+)
 from .._inputs import Floats, dense_features, why_not_dense
 from ._search import LOOKAHEAD, Index, Neighbors, NeighborsShortcut, rounding_slack
 from ._votes import TIES, Targets, sure_cuts, vote
@@ -13,12 +23,23 @@ from ._votes import TIES, Targets, sure_cuts, vote
 # Common ties show in the first few queries, and rarer ones in the next tenth.
 _FIRST_QUERIES = 4
 _TENTH = 10
+_ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
 
 
 class NeighborsPath(NeighborsShortcut, ModelPath):
     name = "knn_path"
     # The search looks further ahead than a refit, and ties may waste it.
     min_values = 3
+    # Where no tie decides, every way to search finds the same neighbours.
+    parameters: ClassVar[Mapping[type, Parameter]] = dict.fromkeys(
+        NeighborsShortcut.parameters,
+        ("n_neighbors", "weights", "algorithm", "leaf_size"),
+    )
+
+    def covers(self, value: Any) -> bool:
+        k, weights, algorithm, leaf_size = value
+        is_known = weights in ("uniform", "distance") and algorithm in _ALGORITHMS
+        return is_known and is_count(k) and is_count(leaf_size)
 
     def fit(
         self, model: Any, values: Sequence[Any], training: Training, request: Request
@@ -31,22 +52,28 @@ class NeighborsPath(NeighborsShortcut, ModelPath):
         targets = Targets.of(model, training.y)
         if isinstance(targets, str):
             return targets
-        index = Index(model, X_train, max(values) + LOOKAHEAD)
+        ks = [value[0] for value in values]
+        voters = {weights: copy(model) for _, weights, *_ in values}
+        for weights, voter in voters.items():
+            voter.weights = weights
+        # Votes by distance are unsure wherever uniform ones are.
+        index = Index(voters.get("uniform") or voter, X_train, max(ks) + LOOKAHEAD)
 
         def predict(X: Any) -> Yields[Answer]:
             if reason := why_not_dense(X):
                 return reason
-            neighbors = _search_unless_tied(index, dense_features(X), targets, values)
+            neighbors = _search_unless_tied(index, dense_features(X), targets, ks)
             if neighbors is None:
                 return TIES
-            for places, predictions, sure in vote(
-                model, neighbors, targets, values, request
-            ):
-                # Brute force breaks ties by the batch, so the whole fold is refitted.
-                keep = sure.all(axis=1)
-                if keep.any():
-                    yield Answer(places[keep], predictions.take(keep))
-            if max(values) > len(X_train):
+            for weights, voter in voters.items():
+                asked = np.flatnonzero([value[1] == weights for value in values])
+                for places, predictions, sure in vote(
+                    voter, neighbors, targets, [ks[i] for i in asked], request
+                ):
+                    # Brute force breaks ties by the batch, so all rows are refitted.
+                    if (keep := sure.all(axis=1)).any():
+                        yield Answer(asked[places[keep]], predictions.take(keep))
+            if max(ks) > len(X_train):
                 return f"n_neighbors exceeds the {len(X_train)} training rows"
             return TIES
 

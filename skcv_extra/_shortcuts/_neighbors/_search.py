@@ -16,7 +16,7 @@ from sklearn.neighbors import (
     NearestNeighbors,
 )
 
-from .._base import Shortcut
+from .._base import Parameter, Shortcut
 from .._inputs import Floats
 from .._known import Known
 
@@ -38,7 +38,7 @@ _POWERS = {
 
 
 class NeighborsShortcut(Shortcut):
-    parameters: ClassVar[Mapping[type, str]] = {
+    parameters: ClassVar[Mapping[type, Parameter]] = {
         KNeighborsClassifier: "n_neighbors",
         KNeighborsRegressor: "n_neighbors",
     }

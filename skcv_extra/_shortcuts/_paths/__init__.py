@@ -2,13 +2,12 @@
 
 from .._base import Shortcut
 from ._boosting import BoostingPath
+from ._catboost import CatBoostPath
 from ._elimination import EliminationModelPath, EliminationPath
-from ._forest import ForestPath
 from ._lightgbm import LightGBMPath
 from ._pca import PCAPath
 from ._pls import PLSPath
 from ._pls_held_out import PLSHeldOut
-from ._pruning import PruningPath
 from ._selection import ImportancePath, SelectionPath
 from ._text import TextPath
 from ._threshold import ThresholdPath
@@ -18,8 +17,7 @@ PATHS: list[Shortcut] = [
     BoostingPath(),
     LightGBMPath(),
     XGBoostPath(),
-    ForestPath(),
-    PruningPath(),
+    CatBoostPath(),
     PLSHeldOut(),
     PLSPath(),
     ThresholdPath(),

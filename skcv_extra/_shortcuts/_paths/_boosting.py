@@ -50,16 +50,6 @@ class BoostingPath(ModelPath):
         ),
     }
 
-    def check(self, estimator: Any) -> str | None:
-        if reason := super().check(estimator):
-            return reason
-        if estimator.random_state is None and _samples_at_random(estimator):
-            return (
-                "runs that sample rows or features share stages only under one seed; "
-                "set random_state"
-            )
-        return None
-
     def fit(
         self, model: Any, values: Sequence[Any], training: Training, request: Request
     ) -> Predictor | str:
@@ -73,19 +63,6 @@ class BoostingPath(ModelPath):
             return None
 
         return predict
-
-
-def _samples_at_random(model: Any) -> bool:
-    """Return whether chance does more in this model than break ties between splits."""
-    if isinstance(model, _ADABOOST):
-        return isinstance(model, AdaBoostRegressor) or model.estimator is not None
-    if isinstance(model, _HISTOGRAM):
-        return model.early_stopping is True or model.max_features != 1
-    return (
-        model.subsample != 1
-        or model.max_features is not None
-        or model.n_iter_no_change is not None
-    )
 
 
 _Stages = Iterator[tuple[int, dict[str, Any]]]

@@ -13,7 +13,12 @@ from sklearn.feature_selection import RFE
 from sklearn.utils import check_array
 
 from ..._data import Predictions
-from ..._sklearn_compat import needs_no_more_checks, safe_indexing, validate_parameters
+from ..._sklearn_compat import (
+    checks_only_itself,
+    is_valid,
+    safe_indexing,
+    validate_parameters,
+)
 from .._base import (
     Answer,
     ModelPath,
@@ -104,7 +109,7 @@ def _selectors(
         return _OUT_OF_RANGE
     step = int(max(1, rfe.step * n_features) if rfe.step < 1 else rfe.step)
     rfe.set_params(n_features_to_select=min(sizes.values()), step=step)
-    is_checked = needs_no_more_checks(rfe.estimator) or None
+    is_checked = (checks_only_itself(rfe.estimator) and is_valid(rfe.estimator)) or None
     try:
         validate_parameters(rfe)
         with config_context(skip_parameter_validation=is_checked):

@@ -29,7 +29,7 @@ _Responses = dict[str, Any]
 
 class LightGBMPath(OptionalBoosterPath):
     name = "lightgbm_path"
-    library = "lightgbm"
+    module = "lightgbm.sklearn"
     class_names = ("LGBMClassifier", "LGBMRegressor")
     harmless = (
         f"{_BOOSTING} {_STOPPING} alpha bagging_fraction bagging_freq bagging_seed "

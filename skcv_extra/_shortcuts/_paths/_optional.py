@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 from .._base import ModelPath, Parameter
 from .._known import why_set_unknown
 
-STOPS_EARLY = "early stopping needs a run for each n_estimators"
+STOPS_EARLY = "early stopping needs a run for each number of rounds"
 OWN_OBJECTIVE = "a custom objective may hold state; name a built-in one"
 
 
 class OptionalBoosterPath(ModelPath, ABC):
     """Knows its classes by name, and never imports their library."""
 
-    library: ClassVar[str]
+    module: ClassVar[str]
     class_names: ClassVar[tuple[str, ...]]
     # The parameters, between spaces, under which no round depends on how many follow.
     # These classes take any keyword, so a name that is not here may be the user's.
@@ -52,5 +52,5 @@ class OptionalBoosterPath(ModelPath, ABC):
 
     def _classes(self) -> tuple[type, ...]:
         # Whoever holds one of its estimators has imported the library.
-        module = sys.modules.get(f"{self.library}.sklearn")
+        module = sys.modules.get(self.module)
         return tuple(getattr(module, n) for n in self.class_names if hasattr(module, n))

@@ -14,7 +14,7 @@ _SIZE_ALIASES = ("num_boost_round", "num_round")
 
 class XGBoostPath(OptionalBoosterPath):
     name = "xgboost_path"
-    library = "xgboost"
+    module = "xgboost.sklearn"
     class_names = ("XGBClassifier", "XGBRegressor")
     harmless = (
         "alpha base_score booster callbacks colsample_bylevel colsample_bynode "

@@ -7,12 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
-from sklearn.tree import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    ExtraTreeClassifier,
-    ExtraTreeRegressor,
-)
 from sklearn.utils import gen_batches
 
 from ..._data import Predictions
@@ -27,6 +21,7 @@ from .._base import (
 )
 from .._inputs import Floats
 from .._known import Known
+from ._limits import KNOWN_TREES, TREES, why_not_numeric, why_not_one_output
 
 Nodes = NDArray[np.intp]
 
@@ -37,37 +32,20 @@ _ROUNDING_PER_ROW = 4 * np.finfo(np.float64).eps
 
 class PruningPath(ModelPath):
     name = "pruning_path"
-    parameters: ClassVar[Mapping[type, str]] = dict.fromkeys(
-        (
-            DecisionTreeClassifier,
-            DecisionTreeRegressor,
-            ExtraTreeClassifier,
-            ExtraTreeRegressor,
-        ),
-        "ccp_alpha",
-    )
-    known: ClassVar[Known] = dict.fromkeys(
-        parameters,
-        "categorical_features ccp_alpha class_weight criterion max_depth max_features "
-        "max_leaf_nodes min_impurity_decrease min_samples_leaf min_samples_split "
-        "min_weight_fraction_leaf monotonic_cst random_state splitter",
-    )
+    parameters: ClassVar[Mapping[type, str]] = dict.fromkeys(TREES, "ccp_alpha")
+    known: ClassVar[Known] = KNOWN_TREES
 
     def covers(self, value: Any) -> bool:
         return isinstance(value, Real) and 0 <= float(value) < np.inf
 
     def check(self, estimator: Any) -> str | None:
-        if reason := super().check(estimator) or why_not_numeric(estimator):
-            return reason
-        if estimator.random_state is None:
-            return "chance breaks ties between a tree's splits; set random_state"
-        return None
+        return super().check(estimator) or why_not_numeric(estimator)
 
     def fit(
         self, model: Any, values: Sequence[Any], training: Training, request: Request
     ) -> Predictor | str:
-        if is_classifier(model) and np.shape(training.y)[1:] not in ((), (1,)):
-            return "the classifier has several outputs"
+        if reason := why_not_one_output(model, training):
+            return reason
         model.ccp_alpha = 0.0
         tree = training.fit(model).tree_
         if not np.isfinite(tree.impurity).all():
@@ -85,12 +63,6 @@ class PruningPath(ModelPath):
             return "ccp_alpha is within rounding of a value at which a branch is cut"
 
         return predict
-
-
-def why_not_numeric(tree_or_forest: Any) -> str | None:
-    if getattr(tree_or_forest, "categorical_features", None) is not None:
-        return "categorical_features is set, and only numeric splits are served"
-    return None
 
 
 def _inner_levels(tree: Any) -> list[Nodes]:

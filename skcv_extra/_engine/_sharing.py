@@ -1,0 +1,111 @@
+"""Which of a job's steps are fitted together, and how work is grouped by that."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .._shortcuts import Parameter, Path, Shortcut, names_in
+from ._candidates import Candidate
+from ._steps import Step, group_by, token
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Steps that differ only in the parameter that one shortcut serves.
+
+    Without a shortcut, they are one wrapper's, and share some of its branches.
+    """
+
+    shortcut: Shortcut | None = None
+    parameter: Parameter = None
+    values: Sequence[Any] = ()
+    # The path needs shortcuts="converged", which was not asked for. It is not taken,
+    # but the user is told if it would have helped.
+    is_offered: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Sharing:
+    """Which of a job's steps are fitted together."""
+
+    families: Mapping[Step, Family] = field(default_factory=dict)
+    # The step to fit in place of a last step. Families are made of these.
+    stand_ins: Mapping[Step, Step] = field(default_factory=dict)
+    # Why the others are fitted one by one.
+    declined: Mapping[str, str] = field(default_factory=dict)
+
+    def by_step(
+        self, candidates: Iterable[Candidate], depth: int
+    ) -> dict[Step, list[Candidate]]:
+        """Return the candidates by the step that is fitted for them at this depth."""
+        groups = defaultdict(list)
+        for candidate in candidates:
+            step = candidate.steps[depth]
+            groups[self.stand_ins.get(step, step)].append(candidate)
+        return dict(groups)
+
+    def serves(self, candidate: Candidate) -> bool:
+        """Return whether one of its steps is fitted with other candidates' steps."""
+        found = (self.families.get(self.stand_ins.get(s, s)) for s in candidate.steps)
+        return any(f and not f.is_offered and len(f.values) != 1 for f in found)
+
+
+def by_family(
+    members: Mapping[Step, _Item], families: Mapping[Step, Family]
+) -> list[dict[Step, _Item]]:
+    """Cut a mapping into one for each family. A step that has none is on its own."""
+    groups = group_by(members, lambda step: families.get(step, step))
+    return [{step: members[step] for step in group} for group in groups]
+
+
+def by_fit(
+    candidates: Sequence[Candidate], sharing: Sharing, *, finely: bool = False
+) -> list[list[Candidate]]:
+    """List the candidates that one model or its path serves, or else each alone.
+
+    Those with a common prefix are next to each other. `finely` parts those that a path
+    fits one by one, wherever that changes no score.
+    """
+
+    def key(step: Step, family: Family) -> Hashable:
+        if family.is_offered:
+            return step
+        is_exact = family.shortcut is not None and not family.shortcut.converged
+        return _cost(step, family) if finely and is_exact else family
+
+    return _groups(candidates, sharing, key, 0)
+
+
+def by_cost(candidates: Sequence[Candidate], sharing: Sharing) -> list[list[Candidate]]:
+    """List the candidates that cost no more together than one of them does."""
+    return _groups(
+        candidates, sharing, lambda s, f: s if f.is_offered else _cost(s, f), 0
+    )
+
+
+def _cost(step: Step, family: Family) -> Hashable:
+    costly = family.shortcut.costly if isinstance(family.shortcut, Path) else ()
+    names = set(costly).intersection(names_in(family.parameter))
+    return family, token({name: step.value(name) for name in names})
+
+
+def _groups(
+    candidates: Sequence[Candidate],
+    sharing: Sharing,
+    key: Callable[[Step, Family], Hashable],
+    depth: int,
+) -> list[list[Candidate]]:
+    fits, members = [], sharing.by_step(candidates, depth)
+    families = sharing.families
+    for steps in group_by(
+        members, lambda s: key(s, families[s]) if s in families else s
+    ):
+        if depth == len(members[steps[0]][0].steps) - 1:
+            fits.append([candidate for step in steps for candidate in members[step]])
+        else:
+            for step in steps:
+                fits += _groups(members[step], sharing, key, depth + 1)
+    return fits

@@ -167,8 +167,8 @@ class TrainingSet:
 
 
 def _with_route(stage: Stage, *groups: Sequence[Candidate]) -> Stage:
-    """Note it in the route if any group has several settings of the last step."""
-    if any(len({candidate.steps[-1] for candidate in group}) > 1 for group in groups):
+    """Note it in the route if any group of candidates, each one model, has several."""
+    if any(len(group) > 1 for group in groups):
         return replace(stage, route=(*stage.route, SAME_MODEL))
     return stage
 

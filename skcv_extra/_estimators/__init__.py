@@ -1,7 +1,8 @@
 """What we know of other people's models: wrappers, inner loops, directions."""
 
-from ._binding import BoundSplitter, bind_loops, fit_model, unbind_loops
-from ._early_stopping import NoValidationSetError, has_booster, needs_validation_set
+from ._binding import BoundSplitter, bind_loops, unbind_loops
+from ._early_stopping import NoValidationSetError, has_booster
+from ._fitting import fit_model, needs_validation_set
 from ._grids import MAX_NUMBERS, counted_candidates, list_candidates
 from ._inner_folds import is_share, leaves_one_out, shuffled_if_sorted, stand_in
 from ._inner_loops import (

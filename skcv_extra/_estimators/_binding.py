@@ -5,7 +5,6 @@ Most of those loops take no such argument unless metadata routing is on, but all
 """
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -27,9 +26,7 @@ from .._data import (
 )
 from .._sklearn_compat import CV, Column, Estimator, Params, Table, num_samples
 from .._splitters import Split
-from .._tables import copy_arrays
-from .._warnings import LeakageWarning, warn
-from ._early_stopping import needs_validation_set, set_aside, validating
+from .._warnings import LeakageWarning
 from ._grids import check_fit_count, lists_candidates
 from ._inner_folds import has_default_cv, rows_for_folds, stand_in, stratifies
 from ._inner_loops import (
@@ -190,23 +187,3 @@ def unbind_loops(model: Estimator) -> Estimator:
             if isinstance(value, BoundSplitter):
                 own.update(value.replaced if name == "cv" else {name: value.cv})
     return model
-
-
-def fit_model(model: Estimator, rows: Rows, notes: Notes | None = None) -> Estimator:
-    """Fit a fresh clone on all of `rows`. Without `notes`, warn at once."""
-    own_notes = notes or Notes()
-    validation = None
-    if needs_validation_set(model, rows):
-        rows, validation = set_aside(model, rows)
-    if has_loops := any(inner_loops(model)):
-        bind_loops(model, rows, own_notes)
-    # Copies, since a step with copy=False would write to the user's data.
-    X = deepcopy(rows.X) if rows.positions is None else rows.X
-    y = [] if rows.y is None else [deepcopy(rows.y)]
-    params = copy_arrays(rows.fit_params)
-    with validating(model, params, validation) if validation else nullcontext():
-        model.fit(X, *y, **params)
-    if notes is None:
-        for message, category in own_notes.warnings.values():
-            warn(message, category)
-    return unbind_loops(model) if has_loops else model

@@ -74,18 +74,18 @@ def has_booster(value: Any) -> bool:
     return any(_library(part.estimator) for part in inside)
 
 
-def _layers(model: Estimator) -> list[Estimator]:
+def layers(model: Estimator) -> list[Estimator]:
     """Return a model, then each estimator inside it that it hands its rows on to."""
     if isinstance(model, Pipeline) and model.steps:
-        return [model, *_layers(model.steps[-1][1])]
+        return [model, *layers(model.steps[-1][1])]
     if type(model) is TransformedTargetRegressor:
-        return [model, *_layers(model.regressor)]
+        return [model, *layers(model.regressor)]
     return [model]
 
 
-def needs_validation_set(model: Estimator, rows: Rows) -> bool:
+def ends_in_booster_that_stops(model: Estimator, rows: Rows) -> bool:
     """Return whether the model ends in a booster that stops early, and has no set."""
-    if (library := _library(booster := _layers(model)[-1])) is None:
+    if (library := _library(booster := layers(model)[-1])) is None:
         return False
     given = {name.rpartition("__")[2]: v for name, v in rows.fit_params.items()}
     settings = booster.get_params(deep=False) | given
@@ -93,11 +93,10 @@ def needs_validation_set(model: Estimator, rows: Rows) -> bool:
         return False
     if library == "sklearn":
         # Its own random set is sound unless rows are related.
-        related = rows.groups, rows.times, rows.outer_times, rows.inside().copies
         stops = booster.early_stopping
         stops = rows.n_rows > _AUTO_ROWS if stops == "auto" else stops
         has_set = booster.validation_fraction is not None
-        return bool(stops) and has_set and any(r is not None for r in related)
+        return bool(stops) and has_set and are_related(rows)
     callbacks = settings.get("callbacks") or ()
     if any("EarlyStopping" in type(callback).__name__ for callback in callbacks):
         return True
@@ -105,9 +104,19 @@ def needs_validation_set(model: Estimator, rows: Rows) -> bool:
     return any(on and not (isinstance(on, Integral) and int(on) < 0) for on in switches)
 
 
+def has_own_set(model: Estimator) -> bool:
+    """Return whether the model's booster can draw a validation set at random."""
+    return _library(layers(model)[-1]) == "sklearn"
+
+
+def are_related(rows: Rows) -> bool:
+    links = rows.groups, rows.times, rows.outer_times, rows.inside().copies
+    return any(link is not None for link in links)
+
+
 def set_aside(model: Estimator, rows: Rows) -> tuple[Rows, Rows]:
     """Return the rows to fit on, and a fifth of them to decide when to stop."""
-    booster, rows = _layers(model)[-1], rows.inside()
+    booster, rows = layers(model)[-1], rows.inside()
     params = booster.get_params(deep=False)
     seeds = (params.get(name) for name in ("random_state", "random_seed", "seed"))
     seed = next((int(s) % 2**32 for s in seeds if isinstance(s, Integral)), 0)
@@ -146,7 +155,7 @@ def validating(model: Estimator, params: Params, validation: Rows) -> Iterator[N
     The wrappers fit their own steps. By the time that they call the booster, those
     steps can transform the validation rows.
     """
-    *wrappers, booster = _layers(model)
+    *wrappers, booster = layers(model)
     plain_fit, library = booster.fit, _library(booster)
     assert library is not None
 
@@ -163,14 +172,14 @@ def validating(model: Estimator, params: Params, validation: Rows) -> Iterator[N
         return plain_fit(X, y, **extra | given)
 
     with ExitStack() as stack:
-        stack.enter_context(_patched(booster, "fit", wraps(plain_fit)(fit)))
+        stack.enter_context(patched(booster, "fit", wraps(plain_fit)(fit)))
         if library == "sklearn":  # "auto" would count only the rows that are left
-            stack.enter_context(_patched(booster, "early_stopping", True))
+            stack.enter_context(patched(booster, "early_stopping", True))
         targets = [w for w in wrappers if type(w) is TransformedTargetRegressor]
         blanks = [clone(wrapper.regressor) for wrapper in targets]
         for wrapper in targets:  # it would fit a clone, which has no validation set
             inner = wrapper.regressor
-            stack.enter_context(_patched(inner, "__sklearn_clone__", _constant(inner)))
+            stack.enter_context(patched(inner, "__sklearn_clone__", _constant(inner)))
         yield
     for wrapper, blank in zip(targets, blanks, strict=True):
         wrapper.regressor = blank
@@ -181,7 +190,7 @@ def _constant(value: Any) -> Any:
 
 
 @contextmanager
-def _patched(estimator: Estimator, name: str, value: Any) -> Iterator[None]:
+def patched(estimator: Estimator, name: str, value: Any) -> Iterator[None]:
     state = estimator.__dict__
     before = {name: state[name]} if name in state else {}
     state[name] = value

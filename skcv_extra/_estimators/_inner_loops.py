@@ -54,9 +54,12 @@ class TakesRows:
 def inner_loops(estimator: Estimator) -> Iterator[Part]:
     """Yield the parts that split their rows, but for those inside one of ours."""
     for part in parts(estimator):
-        inside_ours = any(isinstance(p.estimator, TakesRows) for p in _wrappers(part))
-        if _has_folds(part.estimator) and not inside_ours:
+        if _has_folds(part.estimator) and not is_inside_ours(part):
             yield part
+
+
+def is_inside_ours(part: Part) -> bool:
+    return any(isinstance(p.estimator, TakesRows) for p in _wrappers(part))
 
 
 def _wrappers(part: Part) -> Iterator[Part]:

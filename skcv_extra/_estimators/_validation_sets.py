@@ -31,19 +31,15 @@ def check_validation_sets(estimator: Estimator, rows: Rows, params: Params) -> N
                 f"{count:,} of the {num_samples(X):,} rows in {name} are rows of X, so "
                 "the test rows would help to decide when the fit stops. Set the "
                 "validation rows aside first, and leave them out of X. Or leave "
-                f"{name} out, and tune the number of trees in a search."
+                f"{name} out: a model that stops early then gets a set from each "
+                "training set."
             )
         if (step := _skipped_step(estimator, name, rows)) and _looks_raw(rows, X):
-            remedy = "leave it out and tune the number of trees in a search"
-            if name.endswith("X_val"):
-                remedy = (
-                    "enable metadata routing and give the pipeline "
-                    "transform_input=['X_val']"
-                )
             warn(
                 f"{name} does not pass through the pipeline's step {step!r}, so the "
                 "model learns from transformed rows, is checked on raw ones, and stops "
-                f"at the wrong time. Drop the step, or {remedy}.",
+                f"at the wrong time. Drop the step, or leave {name} out: a model that "
+                "stops early then gets a set from each training set.",
                 ScoreWarning,
             )
 

@@ -50,8 +50,8 @@ class LOOShortcutScorer(LeaveOneOutScoring, WeightedScorerBase):
     scoring : str or scorer, default="neg_mean_squared_error"
         The metric: a name, or the result of `make_scorer`.
     shortcuts : bool, "converged" or "all", default=True
-        "converged" adds logistic regression, solved to its own `tol`. With False, the
-        model is refitted for each row.
+        "converged" and "all" add logistic regression, solved to its own `tol`. With
+        False, the model is refitted for each row.
 
     See Also
     --------

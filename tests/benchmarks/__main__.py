@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import sys
+import warnings
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,8 @@ def main():
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {', '.join(sorted(unknown))}")
 
+    # The jobs name C, as users' grids do and as every supported release allows.
+    warnings.filterwarnings("ignore", "'Cs?' was deprecated", FutureWarning)
     missed = 0
     with threadpool_limits(1):
         for name in names:

@@ -22,7 +22,7 @@ from skcv_extra._data import Rows
 from skcv_extra._engine import Settings
 from skcv_extra._engine._candidates import Candidates
 from skcv_extra._engine._matching import Matcher
-from skcv_extra._engine._tasks import by_cost, by_fit
+from skcv_extra._engine._sharing import by_cost, by_fit
 from skcv_extra._shortcuts import SHORTCUTS
 
 X, y = make_classification(40, 5, flip_y=0.2, random_state=0)
@@ -45,11 +45,11 @@ def test_a_varied_parameter_that_no_shortcut_serves_is_named():
     )
     grid = {
         "columntransformer__pca__n_components": [1, 2],
-        "decisiontreeregressor__max_depth": [1, 2],
-        "decisiontreeregressor__min_samples_leaf": [2],
+        "decisiontreeregressor__max_depth": [2],
+        "decisiontreeregressor__min_samples_leaf": [1, 2],
     }
     reason = "no shortcut serves it, so each value is fitted"
-    assert declined(model, grid) == {"decisiontreeregressor__max_depth": reason}
+    assert declined(model, grid) == {"decisiontreeregressor__min_samples_leaf": reason}
     assert declined(model, grid, shortcuts=False) == {}
 
 
@@ -62,7 +62,8 @@ def test_a_subclass_without_a_shortcuts_parameter_is_not_asked_for_it():
             needs_one = "estimator" in signature(cls).parameters
             model = make_pipeline(cls(LogisticRegression()) if needs_one else cls())
             candidates = Candidates(model, Rows.checked(X, y), share=True).of([{}])
-            assert not Matcher(Settings(), needs_model=True).paths(candidates)
+            matcher = Matcher(Settings(keep_models=True), [], None)
+            assert not matcher.sharing(candidates).families
 
 
 def test_too_few_values_for_a_path():
@@ -128,8 +129,6 @@ def test_which_candidates_come_at_no_extra_cost(
 ):
     grid = list(ParameterGrid({name: ALPHAS}))
     candidates = Candidates(model, Rows.checked(X, y), share=True).of(grid)
-    families = Matcher(Settings(shortcuts=shortcuts), needs_model=False).paths(
-        candidates
-    )
-    assert len(by_fit(candidates, families)) == n_fits
-    assert len(by_cost(candidates, families)) == n_costs
+    sharing = Matcher(Settings(shortcuts=shortcuts), [], None).sharing(candidates)
+    assert len(by_fit(candidates, sharing)) == n_fits
+    assert len(by_cost(candidates, sharing)) == n_costs

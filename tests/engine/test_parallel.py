@@ -26,6 +26,7 @@ from sklearn.preprocessing import StandardScaler
 from skcv_extra import NestedCV, OneStdErrorSearchCV, SelectionWarning
 from skcv_extra._data import Rows
 from skcv_extra._engine._candidates import Candidates
+from skcv_extra._engine._sharing import Sharing
 from skcv_extra._engine._tasks import cut
 
 from ..oracle import warns_among_others
@@ -126,7 +127,7 @@ def test_tasks_keep_the_workers_busy_and_share_the_prefix(n_workers):
     candidates = list(ParameterGrid({"lasso__alpha": range(1, 201)}))
     model = make_pipeline(StandardScaler(), Lasso())
     candidates = Candidates(model, Rows.checked(X, y), share=True).of(candidates)
-    tasks = list(cut([candidates] * 5, {}, n_workers))
+    tasks = list(cut([(candidates, Sharing())] * 5, n_workers))
     cells = sorted((split, c.key) for split, members in tasks for c in members)
     assert cells == [(split, c) for split in range(5) for c in range(200)]
 

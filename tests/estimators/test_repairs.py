@@ -206,7 +206,9 @@ class NeverSeesTheRow(Remembers):
         return super().predict(X)
 
 
-@pytest.mark.parametrize("cv", [None, KFold(2, shuffle=True), LeaveOneOut()], ids=type)
+@pytest.mark.parametrize(
+    "cv", [None, KFold(2, shuffle=True, random_state=0), LeaveOneOut()], ids=type
+)
 @pytest.mark.parametrize("search", [OneStdErrorSearchCV, GridSearchCV])
 @pytest.mark.parametrize("shortcuts", [True, False])
 def test_the_copies_of_a_row_stay_together(search, cv, shortcuts):

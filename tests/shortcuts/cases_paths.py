@@ -1,6 +1,7 @@
 """Paths on which a smaller model is the first part of a larger one."""
 
 import numpy as np
+from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -53,6 +54,8 @@ ROUNDS = {"m__n_estimators": [2, 3, 4]}
 HALVES = KFold(2, shuffle=True, random_state=0)
 COMPONENTS = {"m__n_components": [1, 2, 3]}
 LIGHT = {"min_child_samples": 2, "min_data_in_bin": 1, "n_jobs": 1, "verbose": -1}
+CAT = {"learning_rate": 0.3, "depth": 2, "thread_count": 1, "silent": True}
+CAT |= {"allow_writing_files": False}
 TEXT = {"subject": 0, "make_data": make_texts, "skips": "collinear offset float32"}
 stump = DecisionTreeRegressor(max_depth=2, random_state=0)
 CASES = [
@@ -109,6 +112,17 @@ CASES = [
         ROUNDS,
         [THREE],
         kinds="plain ties weights",
+    ),
+    *cases(
+        "catboost_path", [CatBoostRegressor(**CAT)], ROUNDS, [HALVES], skips="outputs"
+    ),
+    *cases(
+        "catboost_path",
+        [CatBoostClassifier(**CAT)],
+        # From 200 rounds on, CatBoost estimates the leaves in another way.
+        {"m__iterations": [3, 8, 200, 210]},
+        [HALVES],
+        kinds="plain weights strings",
     ),
     *cases("xgboost_path", [XGBRegressor(n_jobs=1)], ROUNDS, [HALVES]),
     *cases(

@@ -177,7 +177,8 @@ def test_early_stopping_and_a_second_size_are_declined():
 
 @pytest.mark.parametrize("path", [_lightgbm.LightGBMPath(), XGBoostPath()])
 def test_a_library_is_not_imported_to_recognise_its_models(path, monkeypatch):
-    for name in path.library, f"{path.library}.sklearn":
+    library = path.module.partition(".")[0]
+    for name in library, path.module:
         monkeypatch.delitem(sys.modules, name)
     assert not path.knows(OneStdErrorSearchCV)
-    assert path.library not in sys.modules
+    assert library not in sys.modules

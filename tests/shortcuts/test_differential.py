@@ -18,7 +18,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from skcv_extra import OneStdErrorSearchCV
-from skcv_extra._shortcuts import SHORTCUTS
+from skcv_extra._shortcuts import SAME_MODEL, SHORTCUTS
 
 from ..oracle import MSE, routes
 from .awkward import awkward_features, ranked_classes, signal
@@ -99,7 +99,9 @@ def metrics_for(case, y, splits):
 
 
 def test_every_shortcut_has_a_case():
-    assert {case.route for case in CASES} == {shortcut.name for shortcut in SHORTCUTS}
+    # No refit has the digits of a cut tree: see test_cuts.py.
+    names = {s.name for s in SHORTCUTS if not getattr(s, "redraws", False)}
+    assert {case.route for case in CASES} == {SAME_MODEL, *names}
 
 
 @pytest.mark.parametrize(
@@ -143,8 +145,10 @@ def test_shortcut_equals_refits(case, kind):
     if kind in [*case.declines.split(), "subclass"]:
         assert case.route not in taken
         # A held-out shortcut need not explain itself if a path then did all the work.
-        assert search.declined_.get(case.route) or (
-            "refit" not in taken and not case.route.endswith("_path")
+        assert (
+            search.declined_.get(case.route)
+            or ("refit" not in taken and not case.route.endswith("_path"))
+            or (case.route == SAME_MODEL and set(case.grid) & set(search.declined_))
         )
     else:
         assert case.route in taken, search.declined_

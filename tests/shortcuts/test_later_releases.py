@@ -117,7 +117,7 @@ def test_chance_is_not_taken_for_a_difference(add_parameter):
     add_parameter(SelectKBest, None)
     model = make_pipeline(SelectKBest(f_regression), RandomForestRegressor(3))
     search = OneStdErrorSearchCV(model, {"selectkbest__k": [1, 2, 3]}).fit(X, y)
-    assert routes(search) == {"selection_path"}
+    assert routes(search) == {"selection_path+forest_path"}
 
 
 @pytest.mark.parametrize("cls", [Lasso, LogisticRegression])

@@ -16,6 +16,7 @@ def test_each_shortcut_has_a_row_with_its_parameters_and_grade(shortcut):
     rows = table.split("\n\n")[1].split("   * - ")
     [row] = [row for row in rows if f"``{shortcut.name}``" in row]
     _, parameters, grade, _, _ = row.split("\n     - ")
-    assert grade.startswith("converged" if shortcut.converged else "exact")
+    other = "fair draw" if getattr(shortcut, "redraws", False) else "exact"
+    assert grade.startswith("converged" if shortcut.converged else other)
     for parameter in getattr(shortcut, "parameters", {}).values():
         assert all(f"``{name}``" in parameters for name in names_in(parameter))

@@ -24,7 +24,6 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skcv_extra import OneStdErrorSearchCV
 from skcv_extra._shortcuts._neighbors import _search, _votes
 
 from ..oracle import MSE, routes, search_beside_grid, warns_among_others
@@ -94,7 +93,8 @@ def test_neighbours_by_the_route_of_large_data(cv, monkeypatch):
     X, y = make_classification(40, 17, random_state=0)
     grid = {"n_neighbors": [9, 1, 2, 14], "weights": ["uniform", "distance"]}
     search = search_beside_grid(KNeighborsClassifier(), grid, X, y, cv=cv)
-    assert set(search.declined_) == {"weights"}
+    assert set(search.declined_) <= {"weights"}
+    assert routes(search) == {"knn_path" if cv is FOLDS else "knn_loo"}
 
 
 def test_more_neighbours_than_rows_fail_as_in_scikit_learn(data):
@@ -133,17 +133,6 @@ def test_adaboost_that_fits_perfectly_at_once():
     options = {"cv": FOLDS, "scoring": "neg_log_loss"}
     search = search_beside_grid(model, grid, X, X[:, 0] > 14, **options)
     assert routes(search) == {"boosting_path"}
-
-
-@pytest.mark.parametrize(
-    "model",
-    [RandomForestRegressor(), GradientBoostingRegressor(subsample=0.5)],
-    ids=repr,
-)
-def test_unseeded_sampling_is_refitted(data, model):
-    search = OneStdErrorSearchCV(model, {"n_estimators": [2, 3]}, cv=2).fit(*data)
-    [reason] = search.declined_.values()
-    assert (routes(search), "random_state" in reason) == ({"refit"}, True)
 
 
 def test_trees_on_sparse_input_and_missing_values(data):

@@ -13,9 +13,8 @@ from sklearn.tree import (
     ExtraTreeClassifier,
 )
 
-from skcv_extra import OneStdErrorSearchCV
 from skcv_extra._shortcuts import Request, Training
-from skcv_extra._shortcuts._paths import _pruning
+from skcv_extra._shortcuts._trees import _pruning
 
 from ..oracle import routes, search_beside_grid
 
@@ -68,7 +67,7 @@ def test_each_depth_is_grown_on_its_own():
     tree = DecisionTreeClassifier(max_features=1, random_state=0)
     data, options = load_iris(return_X_y=True), {"cv": FOLDS, "scoring": "neg_log_loss"}
     grid = {"max_depth": [2, 3, None]}
-    assert routes(search_beside_grid(tree, grid, *data, **options)) == {"refit"}
+    assert routes(search_beside_grid(tree, grid, *data, **options)) == {"tree_path"}
     grid["ccp_alpha"] = [0, 0.021]
     assert routes(search_beside_grid(tree, grid, *data, **options)) == {"pruning_path"}
 
@@ -82,9 +81,8 @@ def test_sparse_rows_and_missing_values(spoil):
     assert routes(search) == {"pruning_path"}
 
 
-def test_an_unseeded_tree_is_refitted():
-    search = OneStdErrorSearchCV(
-        DecisionTreeClassifier(), {"ccp_alpha": [0, 0.1]}, cv=2
-    )
-    search.fit(*load_iris(return_X_y=True))
-    assert "set random_state" in search.declined_["pruning_path"]
+def test_an_unseeded_tree_is_pruned_too():
+    X = np.random.default_rng(0).normal(size=(60, 1))  # one column: chance has no say
+    grid = {"ccp_alpha": [0.001, 0.01, 0.1]}
+    search = search_beside_grid(DecisionTreeRegressor(), grid, X, np.sin(3 * X[:, 0]))
+    assert routes(search) == {"pruning_path"}

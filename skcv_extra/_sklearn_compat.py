@@ -10,11 +10,13 @@ from copy import copy
 from dataclasses import dataclass
 from importlib import import_module
 from inspect import signature, unwrap
-from numbers import Real
+from math import ceil
+from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import sklearn
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import check_scoring, get_scorer
@@ -208,6 +210,49 @@ def given_trees(forest: Estimator, trees: list[Estimator]) -> Iterator[None]:
         raise NotImplementedError(
             "The forest did not grow the trees that it was given."
         )
+
+
+# The compiled builders check nothing, so only releases that were tested may call them.
+_TREE_PARTS: Any = _private("tree._classes", None) if _VERSION <= (1, 10) else None
+
+
+def can_build_nodes(tree: Estimator) -> bool:
+    """Return whether `build_nodes` does all that this tree of a forest would do."""
+    if _TREE_PARTS is None or tree.ccp_alpha or tree.monotonic_cst is not None:
+        return False
+    return tree.criterion in (*_TREE_PARTS.CRITERIA_CLF, *_TREE_PARTS.CRITERIA_REG)
+
+
+def build_nodes(
+    tree: Estimator, rng: Any, X: Any, y: Any, weights: Any, has_missing: Any
+) -> Any:
+    """Return the `tree_` that a tree would learn from rows that its forest has checked.
+
+    Its `max_features` and `min_samples_split` are counts.
+    """
+    parts, (n_rows, n_outputs), n_columns = _TREE_PARTS, y.shape, X.shape[1]
+    if tree.criterion in parts.CRITERIA_CLF:
+        n_classes = y.max(axis=0).astype(np.intp) + 1
+        criterion = parts.CRITERIA_CLF[tree.criterion](n_outputs, n_classes)
+    else:
+        n_classes = np.ones(n_outputs, dtype=np.intp)
+        criterion = parts.CRITERIA_REG[tree.criterion](n_outputs, n_rows)
+    weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
+    leaf = tree.min_samples_leaf
+    leaf = leaf if isinstance(leaf, Integral) else ceil(leaf * n_rows)
+    total = n_rows if weights is None else weights.sum()
+    least = leaf, tree.min_weight_fraction_leaf * total
+    splitters = parts.SPARSE_SPLITTERS if issparse(X) else parts.DENSE_SPLITTERS
+    splitter = splitters[tree.splitter](criterion, tree.max_features, *least, rng, None)
+    limits = [tree.min_samples_split, *least, tree.max_depth or np.iinfo(np.int32).max]
+    kind = parts.DepthFirstTreeBuilder
+    if tree.max_leaf_nodes:
+        kind, limits = parts.BestFirstTreeBuilder, [*limits, tree.max_leaf_nodes]
+    n_categories = [np.full(n_columns, -1, np.intp)] if _VERSION >= (1, 10) else []
+    nodes = parts.Tree(n_columns, n_classes, n_outputs, *n_categories)
+    builder = kind(splitter, *limits, tree.min_impurity_decrease)
+    builder.build(nodes, X, y, weights, has_missing)
+    return nodes
 
 
 def params_by_step(pipeline: Estimator, params: Params) -> Mapping[str, Any]:

@@ -47,7 +47,7 @@ def along_path(
         # What is known of a metric does not hold for it after an unknown function.
         request = replace(request, metrics=(None,))
     scoring = _Scoring(fold, list(members.values()), stage, request)
-    training = replace(training, all_values=family.values)
+    training = replace(training, all_values=family.values, fitting=steps[0].fitting)
     # The training rows first, so that their scores are there to be added.
     asked = [
         (test, side)

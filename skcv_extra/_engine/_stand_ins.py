@@ -23,10 +23,8 @@ def without_idle_settings(
     stand_ins: dict[Step, Step] = {}
     for step in steps:
         settings = step.settings
-        if has_idle_settings(step.template) and _is_understood(step):
-            model = step.build()
-            methods = request_for(model, metrics, all_responses).methods
-            settings = _changes(step, {**settings, **idle_settings(model, methods)})
+        if has_idle_settings(step.template):
+            settings = _without_idle(step, metrics, all_responses)
         key = step.prefix, id(step.template), token(settings)
         if key not in first:
             is_same = token(settings) == token(_changes(step, step.settings))
@@ -34,6 +32,18 @@ def without_idle_settings(
             first[key] = step if is_same or settings is step.settings else other
         stand_ins[step] = first[key]
     return stand_ins
+
+
+def _without_idle(step: Step, metrics: Sequence[Metric], all_responses: bool) -> Params:
+    model, own = step.build(), _changes(step, step.settings)
+    try:
+        methods = request_for(model, metrics, all_responses).methods
+        settings = _changes(step, {**step.settings, **idle_settings(model, methods)})
+    except (TypeError, ValueError):  # an invalid value, which the fit will report
+        return step.settings
+    # Few steps have an idle setting, and only they need the slower checks.
+    is_sound = token(settings) == token(own) or _is_understood(step)
+    return settings if is_sound else step.settings
 
 
 def with_most_iterations(steps: Iterable[Step]) -> dict[Step, Step]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from inspect import signature
@@ -110,7 +110,8 @@ class Step:
         if self.is_passthrough:
             return self.template
         if without in self._blanks:
-            return copy(self._blanks[without])
+            blank = self._blanks[without]
+            return deepcopy(blank) if _is_booster(blank) else copy(blank)
         settings = _without(self.settings, without)
         if _can_be_set_directly(self.template, settings):
             vars(estimator := copy(self.template)).update(settings)
@@ -121,11 +122,13 @@ class Step:
             estimator = estimator.set_params(**clone(settings, safe=False))
         if _is_plain(estimator):
             self._blanks[without] = copy(estimator)
+        elif _is_booster(estimator):
+            self._blanks[without] = deepcopy(estimator)
         return estimator
 
     @cached_property
     def _blanks(self) -> dict[Parameter, Estimator]:
-        """What was built before, where a shallow copy is as good as a slower clone."""
+        """What was built before, where a copy is as good as a slower clone."""
         return {}
 
     def params(self, method: str, fit_params: Params) -> dict[str, Any]:
@@ -190,6 +193,11 @@ def _is_plain(estimator: Estimator) -> bool:
         (isinstance(value, _PLAIN) or name in constants) and not name.endswith("_")
         for name, value in vars(estimator).items()
     )
+
+
+def _is_booster(estimator: Estimator) -> bool:
+    """Return whether it is of a library whose clones take a millisecond each."""
+    return type(estimator).__module__ in ("lightgbm.sklearn", "xgboost.sklearn")
 
 
 def _can_be_set_directly(template: Estimator, settings: Params) -> bool:

@@ -43,6 +43,7 @@ from ._wrappers import (
     is_plain_pipeline,
     is_search,
     parts,
+    patched,
     tunes_threshold,
 )
 
@@ -87,6 +88,7 @@ __all__ = [
     "own_times",
     "params_passed_on",
     "parts",
+    "patched",
     "private_copy",
     "read_rows",
     "route_rows",

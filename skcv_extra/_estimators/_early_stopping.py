@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from .._data import Rows, checked_splits
 from .._sklearn_compat import Column, Estimator, Params, Table
 from ._inner_folds import holdout
-from ._wrappers import estimators_among, parts
+from ._wrappers import estimators_among, parts, patched
 
 _SHARE = 0.2
 # Above this many rows, histogram boosting stops early unless told not to.
@@ -187,18 +187,6 @@ def validating(model: Estimator, params: Params, validation: Rows) -> Iterator[N
 
 def _constant(value: Any) -> Any:
     return lambda: value
-
-
-@contextmanager
-def patched(estimator: Estimator, name: str, value: Any) -> Iterator[None]:
-    state = estimator.__dict__
-    before = {name: state[name]} if name in state else {}
-    state[name] = value
-    try:
-        yield
-    finally:
-        del state[name]
-        state.update(before)
 
 
 def _transformed(wrappers: list[Estimator], X: Table, y: Column) -> tuple[Any, Any]:

@@ -21,12 +21,11 @@ from ._early_stopping import (
     ends_in_booster_that_stops,
     has_own_set,
     layers,
-    patched,
     set_aside,
     validating,
 )
 from ._inner_loops import inner_loops, is_inside_ours, sees_all_rows
-from ._wrappers import Part, parts
+from ._wrappers import Part, parts, patched
 
 
 def fit_model(model: Estimator, rows: Rows, notes: Notes | None = None) -> Estimator:

@@ -1,6 +1,7 @@
 """The one place where an estimator is opened to see the estimators inside it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -234,3 +235,16 @@ def is_plain_pipeline(estimator: Estimator) -> bool:
         "imblearn.pipeline",
         "Pipeline",
     )
+
+
+@contextmanager
+def patched(estimator: Estimator, name: str, value: Any) -> Iterator[None]:
+    """Give one estimator another attribute or method, for the length of a fit."""
+    state = estimator.__dict__
+    before = {name: state[name]} if name in state else {}
+    state[name] = value
+    try:
+        yield
+    finally:
+        del state[name]
+        state.update(before)

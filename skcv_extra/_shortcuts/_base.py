@@ -6,6 +6,7 @@ returns, before or after yielding, tells the user why. An exception is a fault o
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
@@ -51,11 +52,14 @@ class Training:
     memo: dict[Any, Any] = field(default_factory=dict)
     # The values of all the job's candidates on this path, asked for now or not.
     all_values: Sequence[Any] = ()
+    # The context of a fit, which may skip the checks that its parameters have passed.
+    fitting: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def fit(self, model: Any) -> Any:
-        if self.sample_weight is None:
-            return model.fit(self.X, self.y)
-        return model.fit(self.X, self.y, sample_weight=self.sample_weight)
+        with self.fitting():
+            if self.sample_weight is None:
+                return model.fit(self.X, self.y)
+            return model.fit(self.X, self.y, sample_weight=self.sample_weight)
 
 
 @dataclass(frozen=True)

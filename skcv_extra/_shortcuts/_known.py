@@ -28,10 +28,7 @@ def why_not_known(estimator: Any, known: Known) -> str | None:
 
 def why_set_unknown(estimator: Any, known: Collection[str]) -> str | None:
     """Return the reason if a parameter that is not `known` is off its default."""
-    params = estimator.get_params(deep=False)
-    defaults = _defaults(
-        *(vars(cls).get("__init__", object.__init__) for cls in type(estimator).__mro__)
-    )
+    params, defaults = estimator.get_params(deep=False), defaults_of(estimator)
     # The boosters take any keyword, and read None as not set.
     changed = [
         name
@@ -47,9 +44,14 @@ def why_set_unknown(estimator: Any, known: Collection[str]) -> str | None:
     )
 
 
+def defaults_of(estimator: Any) -> dict[str, Any]:
+    """Return the defaults of a class and of its bases, to which it may pass some."""
+    kinds = type(estimator).__mro__
+    return _defaults(*(vars(kind).get("__init__", object.__init__) for kind in kinds))
+
+
 @cache
 def _defaults(*constructors: Any) -> dict[str, Any]:
-    """Return the defaults of a class and of its bases, to which it may pass some."""
     return {
         name: parameter.default
         for constructor in reversed(constructors)

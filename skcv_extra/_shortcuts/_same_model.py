@@ -4,7 +4,6 @@ The engine gives each such setting one value, and fits equal candidates once.
 """
 
 from collections.abc import Callable, Collection, Mapping
-from inspect import signature
 from numbers import Real
 from typing import Any
 
@@ -16,7 +15,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from .._sklearn_compat import has_callbacks
 from ._base import is_count
-from ._known import Known
+from ._known import Known, defaults_of
 from ._paths._chance import why_not_seeded
 from ._trees._limits import FORESTS, TREES
 
@@ -60,8 +59,8 @@ _Settings = dict[str, Any]
 
 
 def _defaults(model: Any, names: str) -> _Settings:
-    declared = signature(type(model).__init__).parameters
-    return {name: declared[name].default for name in names.split()}
+    declared = defaults_of(model)
+    return {name: declared[name] for name in names.split()}
 
 
 def _svm(model: Any, methods: Collection[str]) -> _Settings:
@@ -96,7 +95,7 @@ def _neighbors(model: Any, methods: Collection[str]) -> _Settings:
 def _lightgbm(model: Any, methods: Collection[str]) -> _Settings:
     """LightGBM checks its own parameters, so an invalid value must reach it."""
     # Each of these has several names, of which any may be set.
-    extra = set(model.get_params()) - set(signature(type(model).__init__).parameters)
+    extra = {name for name in vars(model) if name[0] != "_"} - set(defaults_of(model))
     if any(
         w in name for name in extra for w in ("bag", "boost", "lea", "sub", "sample")
     ):
@@ -129,7 +128,7 @@ def has_idle_settings(model: Any) -> bool:
 def idle_settings(model: Any, methods: Collection[str]) -> _Settings:
     """Return one value for each setting that changes none of these methods' results.
 
-    `model` is valid, and of a class that `has_idle_settings`.
+    `model` is of a class that `has_idle_settings`.
     """
     return _RULES[type(model).__name__](model, methods)
 

@@ -9,7 +9,10 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import KFold
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from xgboost import XGBClassifier, XGBRegressor
 from xgboost.callback import LearningRateScheduler
 
@@ -182,3 +185,23 @@ def test_a_library_is_not_imported_to_recognise_its_models(path, monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     assert not path.knows(OneStdErrorSearchCV)
     assert library not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "bins"),
+    [
+        (XGBRegressor(n_jobs=1), "n_estimators", "max_bin"),
+        (XGBRegressor(n_jobs=1, tree_method="approx"), "n_estimators", "max_bin"),
+        (HistGradientBoostingRegressor(min_samples_leaf=3), "max_iter", "max_bins"),
+    ],
+    ids=["hist", "approx", "sklearn"],
+)
+def test_bins_are_shared_only_by_candidates_that_bin_alike(model, size, bins):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 3)), rng.normal(size=90)
+    model = Pipeline([("scale", FunctionTransformer()), ("m", model)])
+    grid = {f"m__{size}": [2, 4], f"m__{bins}": [4, 30], "m__max_depth": [2, 3]}
+    grid["scale__func"] = [None, np.abs]
+    weights = {"m__sample_weight": rng.uniform(1, 9, 90)}
+    search = search_beside_grid(model, grid, X, y, cv=2, params=weights, rtol=1e-6)
+    assert "refit" not in routes(search)

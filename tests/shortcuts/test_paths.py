@@ -10,9 +10,11 @@ from sklearn.datasets import load_iris, make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     AdaBoostClassifier,
+    ExtraTreesClassifier,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
     HistGradientBoostingRegressor,
+    RandomForestClassifier,
     RandomForestRegressor,
 )
 from sklearn.exceptions import FitFailedWarning
@@ -202,3 +204,24 @@ def test_paths_combine_and_other_parameters_multiply(data, output, train_scores)
         search = search_beside_grid(model, grid, *data, **options)
     assert routes(search) == {"selection_path+pca_path+ridge_path"}
     assert len(calls) == 2 + 2 * 24  # ours, then GridSearchCV's
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"min_samples_leaf": 0.1, "max_samples": 0.7, "bootstrap": True},
+        {"criterion": "entropy"},
+        {"min_weight_fraction_leaf": 0.1, "class_weight": "balanced_subsample"},
+        {"max_leaf_nodes": 5, "min_impurity_decrease": 0.02, "bootstrap": False},
+        {"min_samples_split": 0.3, "max_features": 0.9, "n_jobs": 2},
+        {"monotonic_cst": [1, 0, 0, -1]},
+    ],
+    ids=lambda settings: next(iter(settings)),
+)
+@pytest.mark.parametrize("forest", [RandomForestClassifier, ExtraTreesClassifier])
+def test_each_setting_of_a_forest_reaches_its_trees(forest, settings):
+    X, y = make_classification(80, 4, flip_y=0.2, weights=[0.7], random_state=0)
+    model, grid = forest(random_state=0, **settings), {"n_estimators": [2, 5]}
+    weights = {"sample_weight": np.random.default_rng(0).choice([0.1, 1, 3], 80)}
+    options = {"cv": 2, "scoring": "neg_brier_score", "params": weights}
+    assert routes(search_beside_grid(model, grid, X, y, **options)) == {"forest_path"}

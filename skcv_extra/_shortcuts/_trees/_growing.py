@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import copy, deepcopy
 from numbers import Integral
+from threading import local
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,36 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from ..._data import Predictions
-from ..._sklearn_compat import given_trees, tree_and_seeds
+from ..._sklearn_compat import build_nodes, can_build_nodes, given_trees, tree_and_seeds
 from .._base import Training
 from .._inputs import Floats
 from ._limits import TREES, Limits
+
+# Seeding a generator again takes a twentieth of the time of making one.
+_THREAD = local()
+
+
+class _Unchecked:
+    """Stands for a tree in a forest's fit, and skips the tree's own checks of the rows.
+
+    On a thousand rows, those take as long as growing it.
+    """
+
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
+
+    @property
+    def random_state(self) -> np.random.RandomState:
+        """A generator at the start of the tree's seed, as each reader of it expects."""
+        if not hasattr(_THREAD, "rng"):
+            _THREAD.rng = np.random.RandomState()
+        rng: np.random.RandomState = _THREAD.rng
+        rng.seed(self.tree.random_state)
+        return rng
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **more: Any) -> None:
+        missing, rng = more["missing_values_in_feature_mask"], self.random_state
+        self.tree.tree_ = build_nodes(self.tree, rng, X, y, sample_weight, missing)
 
 
 class Grower:
@@ -48,9 +75,16 @@ class Grower:
         forest = copy(self.model)
         # The out-of-bag score changes no tree, and nobody reads it.
         forest.oob_score, forest.random_state = False, 0
-        with given_trees(forest, list(trees.values())):
-            self._fitted = self.training.fit(forest)
+        given = list(trees.values())
+        if can_build_nodes(self._blank):
+            # One tree goes through all of scikit-learn's checks, and vets the queries.
+            n_whole = int(self._fitted is None)
+            given[n_whole:] = map(_Unchecked, given[n_whole:])
+        with given_trees(forest, given):
+            self.training.fit(forest)
         del forest.estimators_[1:]  # the caller decides how long the others live
+        if self._fitted is None:
+            self._fitted = forest
         return trees
 
     def checked(self, X: Any) -> Any:

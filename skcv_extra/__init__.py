@@ -10,9 +10,11 @@ from ._displays import (
 from ._evaluation import (
     LOOShortcutScorer,
     NestedCV,
+    chance_test,
     compare_models,
     corrected_ttest,
     cross_evaluate,
+    held_out_importance,
 )
 from ._leaks import (
     AuditFinding,
@@ -22,7 +24,13 @@ from ._leaks import (
     permutation_leak_test,
 )
 from ._legendre import LegendreFeatures
-from ._results import CVResult, ModelComparison, NestedReport, TTestResult
+from ._results import (
+    ChanceTestResult,
+    CVResult,
+    ModelComparison,
+    NestedReport,
+    TTestResult,
+)
 from ._search import OneStdErrorRandomizedSearchCV, OneStdErrorSearchCV
 from ._splitters import (
     ApparentSplit,
@@ -32,6 +40,7 @@ from ._splitters import (
     QuantileStratifiedKFold,
     RepeatedGroupKFold,
     RollingOriginSplit,
+    SpatialKFold,
 )
 from ._warnings import LeakageWarning, ScoreWarning, SelectionWarning
 
@@ -39,6 +48,7 @@ __all__ = [
     "ApparentSplit",
     "AuditFinding",
     "CVResult",
+    "ChanceTestResult",
     "ComparisonDisplay",
     "LOOShortcutScorer",
     "LeakTestResult",
@@ -59,13 +69,16 @@ __all__ = [
     "RollingOriginSplit",
     "ScoreWarning",
     "SelectionWarning",
+    "SpatialKFold",
     "SplitAudit",
     "SplitDisplay",
     "TTestResult",
     "audit_splits",
+    "chance_test",
     "compare_models",
     "corrected_ttest",
     "cross_evaluate",
+    "held_out_importance",
     "permutation_leak_test",
 ]
 

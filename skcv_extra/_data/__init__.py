@@ -21,19 +21,24 @@ from ._order import (
     is_sorted_by_target,
     times_followed,
 )
+from ._permutations import MAX_PERMUTATIONS, Shuffler, moved
+from ._places import Places
 from ._predictions import Predictions, class_order
 from ._rows import Rows
 from ._splits import Splits
 
 __all__ = [
+    "MAX_PERMUTATIONS",
     "REFIT_ON",
     "TRAINING_ERROR",
     "Error",
     "LeakError",
     "LeaveOneOutScoring",
     "Notes",
+    "Places",
     "Predictions",
     "Rows",
+    "Shuffler",
     "Splits",
     "are_in_time",
     "asks_leave_one_out",
@@ -49,6 +54,7 @@ __all__ = [
     "is_fold_count",
     "is_sorted_by_target",
     "is_time_splitter",
+    "moved",
     "resolve_cv",
     "times_followed",
 ]

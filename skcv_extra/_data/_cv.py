@@ -1,7 +1,7 @@
 """From the user's `cv` to a splitter, and from that to checked pairs of positions."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from inspect import signature
 from numbers import Integral
 from typing import Any
@@ -63,6 +63,8 @@ def resolve_cv(cv: CV, rows: Rows, *, classifier: bool) -> CV:
                 f"label_end is given without times, so cv={cv!r} cannot tell which "
                 "rows to purge. Pass times too, or a splitter with a time_column."
             )
+        if rows.places is not None:
+            return rows.places.folds(_fold_count(cv, rows.places.n_blocks))
         if rows.group_codes is not None:
             n_groups = int(rows.group_codes.max()) + 1
             if (n_splits := _fold_count(cv, n_groups)) > n_groups:
@@ -81,7 +83,7 @@ def resolve_cv(cv: CV, rows: Rows, *, classifier: bool) -> CV:
 
 
 def _fold_count(cv: int | None, most: int) -> int:
-    """The default takes fewer folds where the groups or times allow no more."""
+    """The default takes fewer folds where the groups, times or blocks allow no more."""
     return max(2, min(_DEFAULT_N_SPLITS, most)) if cv is None else cv
 
 
@@ -91,13 +93,19 @@ def call_splitter(
     """Call `split` or `get_n_splits` with as much of the rows' metadata as it takes.
 
     Groups are kept from a splitter that would only warn of them: the caller reports it.
+    Inside a spatial splitter, its blocks stand in for groups.
     """
+    if rows.places is not None and rows.places.serve(cv):
+        by_groups = copy(cv)
+        by_groups.coordinates = None
+        return getattr(by_groups, method.__name__)(X, y, rows.places.points)
     names = signature(method).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in names.values())
     params: dict[str, Any] = {}
-    if rows.groups is not None and not ignores_groups(cv):
+    groups = rows.places.blocks if rows.places and rows.groups is None else rows.groups
+    if groups is not None and not ignores_groups(cv):
         if "groups" in names or takes_any:
-            params["groups"] = rows.groups
+            params["groups"] = groups
     elif ("groups" in names or takes_any) and not rows.by_request:
         params["groups"] = None  # as scikit-learn does: some splitters require it
     for name, column in ("times", rows.times), ("label_end", rows.label_end):

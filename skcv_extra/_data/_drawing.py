@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
 from .._sklearn_compat import CV, Column
-from .._splitters import ApparentSplit, LeavePairOut
+from .._splitters import ApparentSplit, LeavePairOut, SpatialKFold
 from .._tables import (
     Positions,
     Times,
@@ -291,6 +291,14 @@ def _check_groups(cv: CV, splits: Splits) -> bool:
     if len(getattr(rows.groups, "shape", ())) > 1 and not ignores_groups(cv):
         return asks_for_groups(cv)  # only the user's splitter can read its columns
     assert rows.group_codes is not None
+    if rows.origins is None and rows.group_codes.max() + 1 == rows.n_rows:
+        warn(
+            f"Each of the {rows.n_rows:,} rows is a group of its own, so groups keep "
+            "no rows together. If they join two ids, such as a drug and a target, each "
+            "of those is still on both sides of a split. Pass the one id that must be "
+            "new, or leave groups out.",
+            LeakageWarning,
+        )
     if not (shared := _first_shared(splits, rows.group_codes)):
         return True
     if _is_inside_windows(rows) or asks_for_groups(cv) or _needs_groups(cv, rows):
@@ -305,6 +313,8 @@ def _check_groups(cv: CV, splits: Splits) -> bool:
             warn(f"{problem} {remedy}", LeakageWarning)
     else:
         remedy = "Pass an integer cv or a splitter that uses groups, such as GroupKFold"
+        if isinstance(cv, SpatialKFold):
+            remedy = "Give the rows of a group one place, such as their centre"
         _refuse_ignored("groups", rows, problem, remedy)
     return False
 

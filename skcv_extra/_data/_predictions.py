@@ -32,6 +32,8 @@ class Predictions:
     averaged: bool = False
     # The decision values have a column for each pair of classes, not for each class.
     by_pair: bool = False
+    # A survival model whose higher predictions are longer times, not higher risks.
+    of_times: bool = False
 
     @classmethod
     def of(cls, model: Any, responses: Mapping[str, Any]) -> Self:
@@ -56,7 +58,28 @@ class Predictions:
         layers = list(_layers(model)) if kind == "classifier" else []
         shapes = [getattr(layer, "decision_function_shape", None) for layer in layers]
         thresholded = any(hasattr(layer, "response_method") for layer in layers)
-        return cls(stacked, kind, classes, thresholded, by_pair="ovo" in shapes)
+        of_times = not all(
+            getattr(m, "_predict_risk_score", True) for m in _layers(model)
+        )
+        return cls(
+            stacked,
+            kind,
+            classes,
+            thresholded,
+            by_pair="ovo" in shapes,
+            of_times=of_times,
+        )
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        """Put rows end to end, for each method that gave like arrays in all pieces."""
+        responses: dict[str, Any] = {}
+        for method in pieces[0].responses:
+            parts: list[Any] = [piece.responses.get(method) for piece in pieces]
+            shapes = {p.shape[2:] if isinstance(p, np.ndarray) else None for p in parts}
+            if len(shapes) == 1 and None not in shapes:
+                responses[method] = np.concatenate(parts, axis=1)
+        return replace(pieces[0], responses=responses)
 
     @property
     def predicts_labels(self) -> bool:
@@ -115,6 +138,11 @@ class Predictions:
             for method, values in self.responses.items()
         }
         return replace(self, responses=responses)
+
+    def raise_any_error(self) -> None:
+        for values in self.responses.values():
+            if isinstance(values[0], Exception):
+                raise values[0]
 
     def raised(self, error: Exception) -> bool:
         """Return whether this error stands in place of a response."""

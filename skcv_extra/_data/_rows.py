@@ -12,9 +12,11 @@ from scipy.sparse import issparse
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
-from .._sklearn_compat import Column, Params, Table, num_samples, safe_indexing
+from .._sklearn_compat import CV, Column, Params, Table, num_samples, safe_indexing
+from .._splitters import SpatialKFold
 from .._tables import Positions, read_labels, read_times, take
 from .._warnings import ScoreWarning, warn
+from ._places import Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class Rows:
     origins: Positions | None = None
     # The times that a splitter further out goes by, where `times` are not given.
     outer_times: Column | None = None
+    # The coordinates that a spatial splitter goes by, here or further out.
+    places: Places | None = None
 
     @classmethod
     def checked(
@@ -59,6 +63,7 @@ class Rows:
         params: Params | None = None,
         origins: Positions | None = None,
         outer_times: Column | None = None,
+        places: Places | None = None,
     ) -> Self:
         """Refuse per-row inputs, the weights in `params` too, of another length."""
         n_rows = num_samples(X)
@@ -75,7 +80,23 @@ class Rows:
                 _check_index(name, value, X)
         X, y = indexable(X, y)
         rows = cls(X, y, n_rows, _flat(groups), _flat(times), _flat(label_end))
-        return replace(rows, origins=origins, outer_times=outer_times)
+        return replace(rows, origins=origins, outer_times=outer_times, places=places)
+
+    def placed_by(self, cv: CV) -> Self:
+        """Return the rows with their places, if `cv` is a spatial splitter.
+
+        Groups that hold its coordinates name no groups, and are taken away.
+        """
+        if not isinstance(cv, SpatialKFold):
+            return self
+        groups = self.groups
+        if self.places is not None and self.places.serve(cv):
+            points = self.places.points
+        else:
+            points = cv._points(self.X, groups)
+            groups = None if cv.coordinates is None else groups
+        places = Places(points, cv._blocks(points), cv)
+        return replace(self, groups=groups, places=places)
 
     def subset(self, positions: Positions | None) -> Self:
         """Return some of the rows, each with its own metadata. None is all of them."""
@@ -91,6 +112,7 @@ class Rows:
             label_end=take(self.label_end, positions),
             origins=take(self.origins, positions),
             outer_times=take(self.outer_times, positions),
+            places=self.places and self.places.subset(positions),
             fit_params=self.params_at(self.fit_params, positions),
             split_params=self.params_at(self.split_params, positions),
             score_params={
@@ -158,6 +180,11 @@ class Rows:
     def group_codes(self) -> Positions | None:
         """Each row's group as its place among the sorted groups."""
         return None if self.groups is None else read_labels(self.groups, "groups").codes
+
+    @property
+    def clusters(self) -> Positions | None:
+        """Codes of the sets of rows that are not independent: blocks, or else groups."""
+        return self.group_codes if self.places is None else self.places.blocks
 
     @cached_property
     def instants(self) -> NDArray[Any] | None:

@@ -11,7 +11,14 @@ from sklearn.model_selection import LeaveOneOut
 
 from .._data import Rows, checked_splits
 from .._sklearn_compat import CV
-from .._splitters import PurgedKFold, RollingOriginSplit, Split, TimeSplitter, unchecked
+from .._splitters import (
+    PurgedKFold,
+    RollingOriginSplit,
+    SpatialKFold,
+    Split,
+    TimeSplitter,
+    unchecked,
+)
 from .._tables import (
     Positions,
     Times,
@@ -40,7 +47,9 @@ class Blocks:
 
     @classmethod
     def of(cls, splitters: list[CV], rows: Rows) -> Self:
-        """Order the rows by their times, or else groups, date index or position."""
+        """Order the rows by their blocks, times, groups, date index or position."""
+        if rows.places is not None:
+            return cls._at(rows.places.blocks, "Block of the map", "of them")
         if (times := _find_times(splitters, rows)) is not None:
             return cls._by_time(times)
         if rows.groups is None or any(isinstance(s, TimeSplitter) for s in splitters):
@@ -116,7 +125,7 @@ class SplitSample:
     """Some (train, test) pairs by their number, and how many there are in all."""
 
     splits: dict[int, Split]
-    # The rows that each of them would train on, but for purging and the embargo.
+    # The rows that each of them would train on, but for purging, embargo or buffer.
     purged: dict[int, Positions]
     total: int
 
@@ -124,7 +133,7 @@ class SplitSample:
     def of(cls, cv: CV, rows: Rows, limit: int) -> Self:
         cv = unchecked(cv, rows.X, rows.groups, rows.times)
         splits, total = _sample(cv, rows, limit)
-        if isinstance(cv, PurgedKFold):
+        if isinstance(cv, PurgedKFold | SpatialKFold):
             every = np.arange(rows.n_rows)
             unpurged = {i: np.delete(every, test) for i, (_, test) in splits.items()}
         elif isinstance(cv, RollingOriginSplit) and rows.label_end is not None:

@@ -1,7 +1,8 @@
 """What all displays need of matplotlib: axes, colours, legends and literal text."""
 
+import re
 from collections.abc import Sequence
-from textwrap import fill
+from textwrap import TextWrapper
 from typing import Any
 
 # Paul Tol's high-contrast scheme, which survives colour-blindness and grey print.
@@ -38,7 +39,10 @@ def literal(text: str, width: int = 60) -> str:
     """Wrap a user's text, and keep its dollar signs from starting a formula."""
     from matplotlib import rcParams
 
-    text = "\n".join(fill(line, width) for line in text.split("\n"))
+    whole_words = TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    # A word that is far too long for a line would push the picture off its figure.
+    text = re.sub(rf"(\S{{{width}}})\S{{2,}}(\S{{{width // 2}}})", r"\1…\2", text)
+    text = "\n".join(map(whole_words.fill, text.split("\n")))
     return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
 
 

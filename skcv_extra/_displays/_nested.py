@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .._evaluation import NestedCV
-from ._canvas import RED, add_legend_on_top, axes_for, literal, tick_whole_numbers
+from ._canvas import (
+    PALE_GREY,
+    RED,
+    add_legend_on_top,
+    axes_for,
+    literal,
+    tick_whole_numbers,
+)
 from ._labels import ParameterLabels, ScoreAxis, interval_of
 
 # More lines of text than this would run into each other.
@@ -18,7 +25,7 @@ _LABEL_WIDTH = 36
 
 
 class NestedCVDisplay:
-    """A bar for each outer split, labelled with its choice, and the estimate.
+    """A dot for each outer split, labelled with its choice, and the estimate.
 
     Make one with :meth:`from_estimator`. All parameters are stored as attributes.
 
@@ -77,8 +84,8 @@ class NestedCVDisplay:
     ) -> Self:
         """Draw the outer loop of a fitted :class:`NestedCV`.
 
-        A pooled score has one bar for all splits. Where there is no room to label
-        each bar, the axis gives the most frequent choice.
+        A pooled score has one dot for all splits. Where there is no room to label
+        each dot, the axis gives the most frequent choice.
 
         Parameters
         ----------
@@ -125,11 +132,11 @@ class NestedCVDisplay:
         axis = ScoreAxis.of(self.metric)
         values = axis.values([self.estimate] if self.scores is None else self.scores)
         ax = axes_for(self, ax, height=min(2 + 0.35 * len(values), 6))
-        # Snapped to whole pixels, some of several hundred bars would vanish.
-        ax.barh(range(len(values)), values, color=RED, snap=False)
+        size = 40 if len(values) <= _MAX_LABEL_LINES else 10
+        ax.scatter(values, range(len(values)), s=size, color=RED, zorder=3)
         ax.set_ylim(len(values) - 0.4, -0.6)
         ax.set_xlabel(literal(axis.label))
-        self._label_bars(ax)
+        self._label_splits(ax)
 
         kind = "Pooled" if self.scores is None else "Mean"
         label = f"{kind} ({axis.text(self.estimate)})"
@@ -144,7 +151,7 @@ class NestedCVDisplay:
         add_legend_on_top(ax, artists)
         return self
 
-    def _label_bars(self, ax: Any) -> None:
+    def _label_splits(self, ax: Any) -> None:
         labels = ParameterLabels(self.params)
         choices = [labels.describe(params, labels.names) for params in self.params]
         texts = [
@@ -154,6 +161,8 @@ class NestedCVDisplay:
         n_lines = len(texts) * max(text.count("\n") + 1 for text in texts)
         if self.scores is not None and n_lines <= _MAX_LABEL_LINES:
             ax.set_yticks(range(len(texts)), texts)
+            ax.grid(axis="y", color=PALE_GREY)
+            ax.set_axisbelow(True)
             ax.set_ylabel("Outer split, and its choice")
             return
         [(usual, count)] = Counter(choices).most_common(1)

@@ -24,6 +24,7 @@ from ._canvas import (
     literal,
     tick_whole_numbers,
 )
+from ._map import draw_map, map_of
 
 _ROLES = {
     "Train": BLUE,
@@ -48,8 +49,8 @@ class SplitDisplay:
     """A bar for each split, coloured by what it does with each row.
 
     Training rows are blue, test rows red, and an inner loop's validation rows gold.
-    Purged rows are dark grey. Make one with :meth:`from_splitter`. All parameters
-    are stored as attributes.
+    Purged rows are dark grey. The folds of a :class:`SpatialKFold` are drawn as a map.
+    Make one with :meth:`from_splitter`. All parameters are stored as attributes.
 
     Parameters
     ----------
@@ -94,6 +95,7 @@ class SplitDisplay:
 
     ax_: Any
     figure_: Any
+    _map: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -135,6 +137,10 @@ class SplitDisplay:
         by a split, shows each colour. Past 500 blocks, neighbours are merged; past 50
         splits, an evenly spaced sample is drawn. The axis labels say so.
 
+        A :class:`SpatialKFold` gives a map of up to 20,000 rows, each in the colour of
+        its test fold, with rings around those that the first fold's buffer drops. With
+        `inner_cv` it gives bars, laid out by block.
+
         Parameters
         ----------
         cv : int, splitter, iterable of (train, test) or None
@@ -145,7 +151,7 @@ class SplitDisplay:
         y : array-like of shape (n_samples,), default=None
             The target.
         groups : array-like of shape (n_samples,), default=None
-            Each row's group, or its time.
+            Each row's group, its time or its two coordinates.
         times : array-like of shape (n_samples,), default=None
             Each row's time.
         label_end : array-like of shape (n_samples,), default=None
@@ -161,7 +167,7 @@ class SplitDisplay:
             The display, drawn.
         """
         check_matplotlib(cls)
-        rows = read_rows(X, y, groups, times, label_end)
+        rows = read_rows(X, y, groups, times, label_end).placed_by(cv)
         if is_fixed(inner_cv):
             raise ValueError(
                 "inner_cv is made of fixed indices, but an inner loop sees only one "
@@ -191,7 +197,7 @@ class SplitDisplay:
             ylabel += _shown(inner, " inner")
 
         counts = np.array([counts for _, counts in bars])
-        return cls(
+        display = cls(
             counts=counts if counts[..., _PURGED].any() else counts[..., :_PURGED],
             spans=blocks.spans,
             bar_names=[name for name, _ in bars],
@@ -199,7 +205,10 @@ class SplitDisplay:
             xlabel=blocks.label,
             ylabel=ylabel,
             title=title,
-        ).plot(ax)
+        )
+        if rows.places is not None and inner_cv is None:
+            display._map = map_of(rows.places, outer)
+        return display.plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display.
@@ -214,6 +223,10 @@ class SplitDisplay:
         SplitDisplay
             This display.
         """
+        if self._map is not None:
+            draw_map(axes_for(self, ax), self._map)
+            self.ax_.set_title(literal(self.title))
+            return self
         n_bars = len(self.bar_names)
         ax = axes_for(self, ax, height=min(1.8 + 0.3 * n_bars, 7))
         spans = self._draw_xaxis(ax)

@@ -4,6 +4,7 @@ from ._evaluator import Evaluator, FitRequest, ScoreRequest
 from ._job import Job
 from ._memory import Location
 from ._metric_checks import check_metrics, undefined_error
+from ._predicting import responses_of
 from ._scores import Scores, TooLargeError
 from ._work import Settings
 from ._workers import Workers, progress_bar
@@ -20,5 +21,6 @@ __all__ = [
     "Workers",
     "check_metrics",
     "progress_bar",
+    "responses_of",
     "undefined_error",
 ]

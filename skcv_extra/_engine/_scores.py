@@ -296,13 +296,7 @@ class Scores:
         order = np.argsort(np.concatenate(places))
         if len(order) < splits.test_sizes[self.done[candidate]].sum():
             return None
-        responses: dict[str, Any] = {}
-        for method in pieces[0].responses:
-            parts: list[Any] = [piece.responses.get(method) for piece in pieces]
-            shapes = {p.shape[2:] if isinstance(p, np.ndarray) else None for p in parts}
-            if len(shapes) == 1 and None not in shapes:
-                responses[method] = np.concatenate(parts, axis=1)[:, order]
-        return replace(pieces[0], responses=responses)
+        return Predictions.joined(pieces).take(rows=order)
 
     def raise_if_all_failed(self) -> None:
         if (n_failed := self.notes.fit_errors.total()) == self.done.sum():

@@ -33,6 +33,7 @@ from ._inner_loops import (
     TakesRows,
     inner_loops,
     is_number,
+    own_places,
     own_times,
     refuse_if_leaky,
     sees_all_rows,
@@ -114,6 +115,7 @@ def _bind(estimator: Estimator, rows: Rows, notes: Notes) -> None:
     if rows.times is None and hasattr(cv, "_time_source"):
         # An earlier step may drop the date index or the column of times.
         rows = replace(rows, times=own_times(cv, rows))
+    rows = own_places(cv, rows)
     # Our code reads the rows again, and must know that it is in an inner loop.
     runs_our_code = type(estimator).__module__.startswith("skcv_extra.")
     if isinstance(estimator, TakesRows):
@@ -144,6 +146,8 @@ def _bind(estimator: Estimator, rows: Rows, notes: Notes) -> None:
 def _needs_the_rows(cv: CV, rows: Rows) -> bool:
     is_known = any(c is not None for c in (rows.groups, rows.times, rows.label_end))
     reads_them = is_time_splitter(cv) or not ignores_groups(cv)
+    if rows.places is not None and (reads_them or rows.places.serve(cv)):
+        return True
     return rows.copies is not None or (is_known and reads_them)
 
 
@@ -158,6 +162,7 @@ def _without_data(rows: Rows) -> Rows:
         by_request=rows.by_request,
         origins=rows.origins,
         outer_times=rows.outer_times,
+        places=rows.places,
     )
 
 
@@ -172,7 +177,8 @@ def _tried_stand_in(estimator: Estimator, rows: Rows, notes: Notes) -> CV | None
         problem = f"The folds inside {name} cannot be drawn from its training rows"
         if not has_default_cv(estimator):
             raise ValueError(f"{problem}. {error}") from error
-        kind = "groups" if rows.times is None else "times"
+        kind = "groups" if rows.places is None else "blocks"
+        kind = kind if rows.times is None else "times"
         message = f"{problem}, whose {kind} are too few, so it ignores them. {error}"
         notes.warn(f"too few for {name}", message, LeakageWarning)
         return None

@@ -110,7 +110,7 @@ def has_own_set(model: Estimator) -> bool:
 
 
 def are_related(rows: Rows) -> bool:
-    links = rows.groups, rows.times, rows.outer_times, rows.inside().copies
+    links = rows.groups, rows.times, rows.outer_times, rows.places, rows.inside().copies
     return any(link is not None for link in links)
 
 

@@ -88,7 +88,7 @@ def stand_in(estimator: Estimator, rows: Rows) -> CV | None:
     if not can_take_splitter(estimator, in_time=rows.times is not None):
         return None
     classifier = stratifies(estimator)
-    if rows.times is None and rows.groups is None and rows.copies is None:
+    if all(c is None for c in (rows.times, rows.groups, rows.places, rows.copies)):
         shuffles = is_share(cv) or getattr(estimator, "shuffle", False)
         if classifier or shuffles or leaves_one_out(estimator):
             return None
@@ -101,7 +101,8 @@ def stand_in(estimator: Estimator, rows: Rows) -> CV | None:
 
 def shuffled_if_sorted(cv: CV, rows: Rows) -> CV | None:
     """Return shuffled folds for an inner loop whose rows are sorted by their target."""
-    is_plain = rows.groups is None and rows.times is None and rows.outer_times is None
+    links = rows.groups, rows.times, rows.outer_times, rows.places
+    is_plain = all(link is None for link in links)
     if is_fold_count(cv) and is_plain and is_sorted_by_target(rows):
         return KFold(cv or 5, shuffle=True, random_state=0)
     return None
@@ -115,7 +116,7 @@ def stratifies(estimator: Estimator) -> bool:
 
 
 def holdout(share: float, rows: Rows, seed: Seed) -> CV:
-    """Return one split that tests the latest times, or else whole groups."""
+    """Return one split that tests the latest times, or else whole groups or blocks."""
     if rows.instants is None:
         return GroupHoldout(share, seed)
     n_times = len(np.unique(rows.instants))

@@ -27,7 +27,7 @@ from .._data import (
     is_time_splitter,
 )
 from .._sklearn_compat import CV, Column, Estimator
-from .._splitters import ApparentSplit
+from .._splitters import ApparentSplit, SpatialKFold
 from .._warnings import LeakageWarning, held_back, warn
 from ._grids import (
     MAX_FITS,
@@ -105,6 +105,13 @@ def own_times(cv: CV, rows: Rows) -> Column | None:
     return None
 
 
+def own_places(cv: CV, rows: Rows) -> Rows:
+    """Return the rows with the places that a spatial splitter would find in them."""
+    with suppress(ValueError):  # an earlier step may yet make its columns
+        return rows.placed_by(cv)
+    return rows
+
+
 def private_copy(estimator: Estimator) -> Estimator:
     """Clone the user's estimator, as the first thing that a call does with it.
 
@@ -133,6 +140,8 @@ def check_inner_loops(estimator: Estimator, outer: Splits) -> None:
             _check_follows_time(loop, outer.rows)
         elif _follows_time(loop.estimator.cv):
             _check_outer_follows_time(loop.estimator, outer)
+        elif isinstance(outer.splitter, SpatialKFold):
+            _check_gets_places(loop)
         elif outer.rows.groups is not None and outer.rows.times is None:
             _check_gets_groups(loop, outer.rows)
         elif _repeats_rows(outer):
@@ -300,6 +309,22 @@ def _check_gets_groups(loop: Part, rows: Rows) -> None:
         is_sound = _is_reached(loop, rows, "groups")
     if not is_sound:
         warn(_out_of_reach("groups", type(estimator).__name__), LeakageWarning)
+
+
+def _check_gets_places(loop: Part) -> None:
+    estimator, cv = loop.estimator, loop.estimator.cv
+    if is_number(cv):
+        is_sound = can_take_splitter(estimator, in_time=False) and sees_all_rows(loop)
+    else:
+        is_sound = isinstance(cv, SpatialKFold) or not ignores_groups(cv)
+    if not is_sound:
+        warn(
+            f"The outer splits hold out blocks of the map, but cv={cv!r:.60} inside "
+            f"{type(estimator).__name__} does not. The outer score is still honest, "
+            "but the model is tuned on the neighbours of its training rows. If it can "
+            "take a splitter, give it a SpatialKFold too.",
+            LeakageWarning,
+        )
 
 
 def _repeats_rows(outer: Splits) -> bool:

@@ -34,7 +34,7 @@ from ._wrappers import is_search, parts
 # These describe the rows. The loops get them whether or not anything requests them.
 _GIVEN = ("groups", "times", "label_end")
 # All that an outer loop hands on to an inner one.
-_COLUMNS = (*_GIVEN, "origins", "outer_times")
+_COLUMNS = (*_GIVEN, "origins", "outer_times", "places")
 
 
 def read_rows(
@@ -84,6 +84,7 @@ def route_rows(
 ) -> Rows:
     """Return checked rows with `params` dealt to the model, splitter and scorers."""
     has_loops = any(inner_loops(estimator))
+    rows = rows.placed_by(unbound(cv))
     times = rows.times
     if times is None and has_loops:
         times = column_of_times(unbound(cv), rows.X)

@@ -20,6 +20,7 @@ from .._estimators import (
     final_step,
     fitted_search,
     is_plain_pipeline,
+    own_places,
     own_times,
     params_passed_on,
     route_rows,
@@ -164,6 +165,7 @@ class PipelinePlan:
         times, cv = rows.times, final_step(self.last).cv
         if times is None and isinstance(cv, TimeSplitter):
             times = own_times(cv, rows)  # a step may have dropped them from X
+        rows = own_places(cv, rows)
         X, y = indexable(X, y)
         return replace(
             rows, source=X, y=y, times=times, fit_params=params, positions=None

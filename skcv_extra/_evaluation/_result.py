@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import undefined_error
+from .._engine import Scores, undefined_error
 from .._metrics import describe_scorer
 from .._results import (
     CVResult,
@@ -15,16 +15,14 @@ from .._results import (
     labels_of_tests,
     prediction_table,
 )
-from .._statistics import Uncertainty, assess
+from .._search import Setup
+from .._statistics import Estimate, Uncertainty, assess
 from .._warnings import ScoreWarning, warn
 from ._outer_loop import Evaluation, OuterLoop
 
 
-def result_of(
-    loop: OuterLoop, evaluation: Evaluation
-) -> tuple[CVResult, dict[str, Uncertainty]]:
-    """Return the result, and by metric name what its uncertainty is from."""
-    scores, setup = evaluation.scores, loop.setup
+def estimates_of(scores: Scores) -> tuple[dict[str, Estimate], dict[str, str]]:
+    """Return the one candidate's estimates and their labels, unless one is undefined."""
     estimates, labels = {}, {}
     for name, metric in scores.metrics.items():
         [estimates[name]] = scores.estimates(name)
@@ -32,6 +30,21 @@ def result_of(
         labels[name] = label if name == metric.name else name
         if not np.isfinite(estimates[name].scores[0]):
             raise undefined_error(scores, name, labels[name])
+    return estimates, labels
+
+
+def by_metric(setup: Setup, values: Mapping[str, Any]) -> Any:
+    """Return the value of a single metric, or those of several by name."""
+    # One function may have returned several scores.
+    return values if setup.several or list(values) != ["score"] else values["score"]
+
+
+def result_of(
+    loop: OuterLoop, evaluation: Evaluation
+) -> tuple[CVResult, dict[str, Uncertainty]]:
+    """Return the result, and by metric name what its uncertainty is from."""
+    scores, setup = evaluation.scores, loop.setup
+    estimates, labels = estimates_of(scores)
     scores.warn()
     predictions = scores.predictions(0)
     assert predictions is not None  # a failed fit has raised
@@ -40,17 +53,16 @@ def result_of(
         assessed = assess(estimates[name], metric, predictions, scores.splits)
         uncertainties[name], spreads[name] = assessed[0], vars(assessed[1])
 
-    def by_metric(values: Mapping[str, Any]) -> Any:
-        # One function may have returned several scores.
-        several = setup.several
-        return values if several or list(values) != ["score"] else values["score"]
-
     tested, unit = labels_of_tests(scores.splits), scores.settings.unit
     result = CVResult(
-        scores=by_metric({n: e.split_scores[0] for n, e in estimates.items()}),
-        estimate=by_metric({n: float(e.scores[0]) for n, e in estimates.items()}),
-        std_error=by_metric({n: float(e.std_errors[0]) for n, e in estimates.items()}),
-        metric=by_metric(labels),
+        scores=by_metric(setup, {n: e.split_scores[0] for n, e in estimates.items()}),
+        estimate=by_metric(
+            setup, {n: float(e.scores[0]) for n, e in estimates.items()}
+        ),
+        std_error=by_metric(
+            setup, {n: float(e.std_errors[0]) for n, e in estimates.items()}
+        ),
+        metric=by_metric(setup, labels),
         n_splits=len(scores.splits),
         route=scores.routes()[0],
         declined=scores.declined | evaluation.declined,
@@ -60,7 +72,7 @@ def result_of(
         _spreads=spreads,
         _facts=facts_of(setup, scores, estimates, reuse_folds=loop.reuse_folds),
         _held_out=keep_held_out(scores.splits, predictions, tested, unit),
-        _scorers=keep_scorers(scores.metrics),
+        _scorers=keep_scorers(scores.metrics, has_models=bool(scores.models)),
     )
     if doubt := result._dominated():
         warn(

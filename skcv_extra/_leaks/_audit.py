@@ -75,7 +75,8 @@ def audit_splits(
 
     groups : array-like of shape (n_samples,), default=None
         The group of each row, passed to `cv`. If `cv` reads its times from them,
-        they are audited as times.
+        they are audited as times. A :class:`SpatialKFold` may read its coordinates
+        from them.
 
     times : array-like of shape (n_samples,), default=None
         The time of each row: numbers, dates, periods or text. By default, the
@@ -114,7 +115,7 @@ def audit_splits(
     >>> audit_splits(2, X, groups=patients).ok
     True
     """
-    rows = read_rows(X, y, groups, times, label_end)
+    rows = read_rows(X, y, groups, times, label_end).placed_by(cv)
     classes = find_classes(y)
     cv = resolve_cv(cv, rows, classifier=isinstance(classes, Labels))
     found, overlooked = _find_times(cv, rows), _find_overlooked_dates(cv, rows)
@@ -186,6 +187,8 @@ def _plan_duplicates(X: Table) -> Check | str:
 
 
 def _plan_groups(cv: CV, rows: Rows) -> Check | str:
+    if rows.places is not None and cv.coordinates is None:
+        return "cv reads groups as coordinates; name columns of X in it to check both"
     if rows.groups is None:
         return "groups were not given"
     if isinstance(cv, TimeSplitter) and cv._reads_groups_as_times(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -12,18 +11,15 @@ from scipy import stats
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._data import MAX_PERMUTATIONS, Shuffler, moved
 from .._engine import progress_bar
-from .._sklearn_compat import safe_indexing
 from .._splitters import Seed, check_integer, count_rows
-from .._tables import Positions, hash_rows, read_labels
+from .._tables import hash_rows, read_labels
 from .._warnings import ScoreWarning, warn
 from ._permutation_result import LEVEL, LeakTestResult
 
 # A share typed with two decimals is within this of the true one.
 _TYPED_SHARE = 0.005
-
-# A workflow of a tenth of a second takes more than a day to run so often.
-_MAX_PERMUTATIONS = 1_000_000
 
 
 def permutation_leak_test(
@@ -90,7 +86,7 @@ def permutation_leak_test(
     See Also
     --------
     audit_splits : Find leaks in the splits themselves.
-    sklearn.model_selection.permutation_test_score : Test for signal, not leaks.
+    chance_test : Test for signal, not leaks.
 
     Notes
     -----
@@ -121,7 +117,7 @@ def permutation_leak_test(
             "lambda X, y: cross_val_score(model, X, y).mean()."
         )
     chance = _finite_number(chance, "chance must be", "Pass 0.5 for AUC, 0 for R².")
-    check_integer("n_permutations", n_permutations, minimum=2, limit=_MAX_PERMUTATIONS)
+    check_integer("n_permutations", n_permutations, minimum=2, limit=MAX_PERMUTATIONS)
     if y is None:
         raise ValueError("The test permutes y, but y is None. Pass the target.")
     n_rows = count_rows(X, y, groups)
@@ -129,10 +125,13 @@ def permutation_leak_test(
     if len(np.unique(labels)) < 2:
         raise ValueError("y is constant, so permuting it changes nothing. Check y.")
 
-    units = _exchangeable_units(labels, groups)
+    # Not within groups: that keeps each group's mean, which honest models can learn.
+    units = Shuffler.of_rows(n_rows)
+    if groups is not None:
+        units = Shuffler.of_groups(read_labels(groups, "groups").codes, labels) or units
     rng = check_random_state(random_state)
     runs = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_run)(workflow, X, _take(y, units.shuffled_rows(rng)), permutation)
+        delayed(_run)(workflow, X, moved(y, units.donors(rng)), permutation)
         for permutation in range(n_permutations)
     )
     scores = np.empty(n_permutations)
@@ -143,40 +142,11 @@ def permutation_leak_test(
             scores[permutation] = score
             advance(1)
 
-    by_group = len(units.first_row) < n_rows
+    by_group = len(units.first_rows) < n_rows
     result = LeakTestResult(scores, chance, _pvalue(scores, chance, n_rows), by_group)
     if result.leaks and by_group:
-        _warn_if_chance_counts_rows(result, labels, labels[units.first_row])
+        _warn_if_chance_counts_rows(result, labels, labels[units.first_rows])
     return result
-
-
-@dataclass(frozen=True)
-class _Units:
-    """The rows, or the groups, that exchange their labels."""
-
-    first_row: Positions
-    of_row: Positions
-
-    def shuffled_rows(self, rng: np.random.RandomState) -> Positions:
-        """Return, for each row, a row whose label it takes."""
-        return rng.permutation(self.first_row)[self.of_row]
-
-
-def _exchangeable_units(labels: NDArray[np.uint64], groups: Any) -> _Units:
-    if groups is not None:
-        codes = read_labels(groups, "groups").codes
-        _, first_row = np.unique(codes, return_index=True)
-        if np.array_equal(labels[first_row][codes], labels):
-            return _Units(first_row, codes)
-    # Not within groups: that keeps each group's mean, which honest models can learn.
-    rows = np.arange(len(labels))
-    return _Units(rows, rows)
-
-
-def _take(y: Any, rows: Positions) -> Any:
-    taken = safe_indexing(y, rows)
-    # With their own index, pandas would align the labels back to where they were.
-    return taken.set_axis(y.index) if hasattr(y, "iloc") else taken
 
 
 def _run(workflow: Callable[[Any, Any], float], X: Any, y: Any, number: int) -> float:

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from .._sklearn_compat import ScorerParts, is_metric, scorer_parts
 from . import _formulas as formulas
+from ._concordance import concordance_index
 from ._rates import npv, specificity
 
 
@@ -142,6 +143,7 @@ _TRAITS: dict[Any, Traits] = {
         methods=("decision_function", "predict_proba"),
     ),
     metrics.average_precision_score: _RANKING,
+    concordance_index: Traits(0, 1, form=Form.RANKING),
     metrics.top_k_accuracy_score: Traits(0, 1, takes_labels=True, form=Form.MEAN),
     metrics.adjusted_rand_score: replace(_CLUSTERING, low=-0.5),
     metrics.adjusted_mutual_info_score: replace(_CLUSTERING, low=-inf),

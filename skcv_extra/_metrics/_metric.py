@@ -22,6 +22,7 @@ from .._sklearn_compat import (
 )
 from .._tables import Positions
 from ._catalog import Traits, traits_of
+from ._concordance import concordance_index
 from ._formulas import (
     LOG_LOSS,
     Floats,
@@ -220,6 +221,11 @@ class Metric:
                 "The model's decision values are one-versus-one, a column for each "
                 "pair of classes, but the metric reads a column for each class. Set "
                 "decision_function_shape='ovr'."
+            )
+        if predictions.of_times and self.parts.function is concordance_index:
+            raise NoResponseError(
+                "The model predicts times, and 'concordance_index' would take them for "
+                "risks. Leave scoring out: the model's own score is its concordance."
             )
         if predictions.estimator_type == "classifier" and predictions.classes is None:
             if self.reads_classes:

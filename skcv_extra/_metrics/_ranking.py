@@ -109,6 +109,8 @@ def _remedy(splits: Splits, can_pool: bool) -> str:
     rows, options = splits.rows, []
     if splits.time_ordered and len(splits) > 1:
         options = ["longer test windows"]
+    elif rows.places is not None:
+        options = ["fewer folds", "smaller blocks"]
     elif rows.labels is None:
         options = ["larger test sets"]
     else:

@@ -25,9 +25,14 @@ from .._sklearn_compat import (
     is_routing,
     scorer_parts,
 )
+from ._concordance import concordance_index
 from ._rates import npv, specificity
 
-_OUR_METRICS = {"specificity": specificity, "npv": npv}
+_OUR_METRICS = {
+    "specificity": specificity,
+    "npv": npv,
+    "concordance_index": concordance_index,
+}
 METRIC_NAMES = frozenset([*get_scorer_names(), *_OUR_METRICS])
 SCORING_CONSTRAINT = [StrOptions(set(METRIC_NAMES)), callable, list, tuple, dict, None]
 

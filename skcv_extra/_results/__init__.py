@@ -1,5 +1,6 @@
 """What the entry points return, and how it prints."""
 
+from ._chance import ChanceTestResult
 from ._comparison import ModelComparison, TTestResult
 from ._cv_result import CVResult
 from ._facts import facts_of, final_facts
@@ -11,6 +12,7 @@ from ._stability import feature_shares, inner_outer_gap, parameter_shares, usual
 
 __all__ = [
     "CVResult",
+    "ChanceTestResult",
     "ModelComparison",
     "NestedReport",
     "Report",

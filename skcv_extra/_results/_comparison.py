@@ -1,11 +1,12 @@
 """The results of comparing models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ._cv_result import CVResult
-from ._report import Report, Table
+from ._methods import VARIANCES, comparison_paragraph
+from ._report import Report, Table, format_cell
 
 _HEADINGS = {
     "pvalue": "p",
@@ -95,19 +96,41 @@ class ModelComparison(Report):
     pairs: dict[str, Any]
     rope: Any
 
+    def methods(self) -> str:
+        """Describe the comparison in a paragraph, for the methods section of a paper.
+
+        It has what :meth:`CVResult.methods` says of each model, and then the test and
+        the difference of each pair.
+
+        Returns
+        -------
+        str
+            Plain text on one line. A loss is given as a positive number.
+        """
+        models = {name: result._findings() for name, result in self.results.items()}
+        first = next(iter(self.results.values()))
+        metrics = first._findings()[0]["metrics"]
+        tests = [_test_text(metrics, len(models), first.n_splits)]
+        for name, label in first._names().items():
+            rope = self.rope[label] if isinstance(self.rope, dict) else self.rope
+            tests += _pair_texts(self._pairs_of(label), metrics[name], rope)
+        return comparison_paragraph(models, tests)
+
+    def _pairs_of(self, metric: str) -> dict[str, Any]:
+        if "metric" not in self.pairs:
+            return self.pairs
+        start = self.pairs["metric"].index(metric)
+        own = slice(start, start + self.pairs["metric"].count(metric))
+        return {k: column[own] for k, column in self.pairs.items() if k != "metric"}
+
     def _tables(self) -> Sequence[Table]:
         first = next(iter(self.results.values()))
         if "metric" not in self.pairs:
             return self._tables_of(None, self.pairs, self.rope)
         tables = []
-        n_pairs = len(self.pairs["a"]) // len(first.metric)
-        for place, name in enumerate(first.metric):
-            own = slice(place * n_pairs, (place + 1) * n_pairs)
-            pairs = {
-                k: column[own] for k, column in self.pairs.items() if k != "metric"
-            }
+        for name in first.metric:
             rope = self.rope[name] if isinstance(self.rope, dict) else self.rope
-            tables += self._tables_of(name, pairs, rope)
+            tables += self._tables_of(name, self._pairs_of(name), rope)
         return tables
 
     def _tables_of(
@@ -143,3 +166,29 @@ class ModelComparison(Report):
             note if len(names) == len(results) else f"{', '.join(names)}: {note}"
             for note, names in models.items()
         ]
+
+
+def _test_text(metrics: dict[str, Any], n_models: int, n_splits: int) -> str:
+    variance = next(iter(metrics.values()))["variance"]
+    test = "Diebold-Mariano test" if variance == "time" else "paired t-test"
+    how = VARIANCES[variance]
+    if n_splits == 1 and variance != "time":
+        how = "with no allowance for the choice of training set"
+    text = f"Each difference had a two-sided {test}, {how}."
+    if n_models > 2:
+        text += " The p-values of each metric were adjusted by Holm's (1979) method."
+    return text
+
+
+def _pair_texts(
+    pairs: dict[str, Any], metric: dict[str, Any], rope: float
+) -> Iterator[str]:
+    for i, (a, b) in enumerate(zip(pairs["a"], pairs["b"], strict=True)):
+        gap = pairs["difference"][i]
+        side = "higher" if (gap > 0) != metric["is_loss"] else "lower"
+        size = f"{format_cell(abs(gap))} {side} than" if gap else "the same as"
+        details = f"p = {pairs['pvalue_holm'][i]:.2g}"
+        if rope:
+            chance = pairs["p_equivalent"][i]
+            details += f"; probability {chance:.2g} of a difference within {rope:g}"
+        yield f"The {metric['words']} of {a!r} was {size} that of {b!r} ({details})."

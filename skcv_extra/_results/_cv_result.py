@@ -6,9 +6,10 @@ from math import isnan
 from numbers import Real
 from typing import Any, Self
 
+from .._data import Rows, Splits
 from .._sklearn_compat import Column
-from .._statistics import Spread, Summary, interval
-from ._held_out import pack_scorers, unpack_scorer
+from .._statistics import Summary
+from ._held_out import pack_scorers, splits_of, unpack_scorer
 from ._levels import scores_by_level
 from ._methods import Finding, paragraph, weights_note
 from ._report import Report, Table, format_cell
@@ -49,7 +50,7 @@ class CVResult(Report):
         `y_true`, `y_pred`, and `y_proba` and `y_score` where the model has
         `predict_proba` and `decision_function`. A column with several numbers a row
         is a list of arrays, and a survival target an array of records.
-        Then, where they apply: `group`; `time`; `horizon`, which
+        Then, where they apply: `group`; a spatial `block`; `time`; `horizon`, which
         is 1 for a window's first test time or period; `repeat`, from 0; and for two
         classes `y_proba_positive`, the probability of ``classes[1]``. The dict goes
         into a pandas or polars `DataFrame` as it is. Under ``unit="group"`` it has
@@ -141,7 +142,7 @@ class CVResult(Report):
                 )
         return self._by_metric(lambda name: self._interval(name, confidence))
 
-    def by(self, key: str | Column) -> dict[str, Any]:
+    def by(self, key: str | Column | list[str | Column]) -> dict[str, Any]:
         """Score the held-out predictions of each group, horizon or other level apart.
 
         All predictions of a level are pooled, with their weights. Under
@@ -150,16 +151,27 @@ class CVResult(Report):
 
         Parameters
         ----------
-        key : {"group", "horizon", "time", "split", "output"} or array-like
+        key : {"group", "block", "horizon", "time", "split", "output"}, array-like or list
             A column of `predictions`, "output" for each column of y, or one label for
-            each row of X, such as its hospital.
+            each row of X, such as its hospital. A list of keys gives a level for each
+            combination that occurs.
 
         Returns
         -------
         dict of columns
-            The `level` in ascending order, its `n_rows` of predictions, and a column
-            under each metric's name. A metric that is undefined in a level is NaN
-            there, with a :class:`ScoreWarning`.
+            The `level` in ascending order, its `n_rows` of predictions, and `n_units`:
+            the distinct rows behind those, or the groups or blocks where there are any.
+            Each metric has a column under its name, and its 95% interval in
+            `<metric>_low` and `<metric>_high`. A metric that is undefined in a level is
+            NaN there, with a :class:`ScoreWarning`. For a list of keys, `level` is
+            text, and each key has a column: under its own name, or else `key0`, `key1`
+            and so on.
+
+        Notes
+        -----
+        The intervals are made as in :meth:`interval`, each for its level alone. That of
+        a level within one group rests on the group's rows, and speaks of that group
+        only. They are NaN where a level shows no spread, and past 1,000 levels.
 
         Examples
         --------
@@ -170,14 +182,31 @@ class CVResult(Report):
         >>> by_sex = cross_evaluate(LinearRegression(), X, y).by(X[:, 1] > 0)
         >>> by_sex["n_rows"], by_sex["r2"].round(2)
         (array([235, 207]), array([0.44, 0.55]))
+        >>> by_sex["r2_low"].round(2), by_sex["r2_high"].round(2)
+        (array([0.32, 0.44]), array([0.54, 0.65]))
         """
-        if not self._held_out or not self._scorers:
-            raise ValueError(_TOO_OLD.format("by"))
+        return scores_by_level(*self._kept("by"), key)
+
+    def _kept(self, owner: str) -> tuple[dict[str, Any], Splits, dict[str, Any]]:
+        """Return what was held out, its splits, and each scorer by its label."""
+        if not (self._held_out and self._scorers and "splits" in (self._facts or ())):
+            raise ValueError(_TOO_OLD.format(owner))
+        assert self._facts is not None
+        held_out = self._held_out
         scorers = {
-            label: unpack_scorer(self._scorers[name], label)
+            label: unpack_scorer(self._scorers[name], label, owner)
             for name, label in self._names().items()
         }
-        return scores_by_level(self._held_out, scorers, key)
+        as_passed = (y for _, _, y in scorers.values() if y is not None)
+        rows = Rows(
+            None,
+            next(as_passed, held_out["y"]),
+            held_out["n_rows"],
+            held_out["groups"],
+            score_params={name: params for name, (_, params, _) in scorers.items()},
+        )
+        plain = {name: scorer for name, (scorer, _, _) in scorers.items()}
+        return held_out, splits_of(held_out, self._facts, rows), plain
 
     def methods(self) -> str:
         """Describe the evaluation in a paragraph, for the methods section of a paper.
@@ -203,6 +232,10 @@ class CVResult(Report):
         return self._paragraph()
 
     def _paragraph(self, final: dict[str, Any] | None = None) -> str:
+        return paragraph(*self._findings(), final)
+
+    def _findings(self) -> tuple[dict[str, Any], dict[str, Finding]]:
+        """Return the facts of the run, and what it found by each metric."""
         if self._facts is None:
             raise ValueError(_TOO_OLD.format("methods"))
         findings = {}
@@ -217,7 +250,7 @@ class CVResult(Report):
                 skewed=summary.skewness != 0,
                 contains_wilson=summary.n_trials is not None,
             )
-        return paragraph(self._facts, findings, final)
+        return self._facts, findings
 
     @property
     def _unit(self) -> str:
@@ -268,16 +301,10 @@ class CVResult(Report):
         return Summary(**self._spreads[name])
 
     def _has_interval(self, name: str = "score") -> bool:
-        summary = self._summary(name)
-        return summary.scale > 0 or (
-            summary.scale == 0 and summary.n_trials is not None
-        )
+        return self._summary(name).has_interval
 
     def _interval(self, name: str, confidence: float) -> tuple[float, float]:
-        summary, estimate = self._summary(name), self._of(self.estimate, name)
-        spread = Spread(summary.scale, summary.df, summary.skewness)
-        limits = summary.low, summary.high
-        return interval(estimate, spread, confidence, limits, summary.n_trials)
+        return self._summary(name).interval(self._of(self.estimate, name), confidence)
 
     def _dominated(self) -> str | None:
         """Say if a few rows carry most of the loss, for the first metric where so."""

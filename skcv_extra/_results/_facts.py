@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from .._data import Rows, Splits, is_time_splitter
+from .._data import Rows, Splits, are_in_time, is_time_splitter
 from .._engine import Scores
 from .._estimators import estimators_in_grid, inner_loops, parts
 from .._metrics import Metric
 from .._search import Setup
-from .._sklearn_compat import Estimator, scorer_parts
+from .._sklearn_compat import CV, Estimator, scorer_parts
 from .._splitters import ApparentSplit
 from .._statistics import Estimate
 from .._tables import Positions, read_times, survival_events, take
@@ -51,6 +51,7 @@ def facts_of(
     """Return the facts of a finished run. None of them is an object of the user's."""
     facts: Facts = {
         "unit": scores.settings.unit,
+        "splits": _splits(scores.splits),
         "weighted_fits": any(
             name.endswith("sample_weight") and value is not None
             for name, value in scores.rows.fit_params.items()
@@ -73,7 +74,7 @@ def _procedure(setup: Setup, scores: Scores, reuse_folds: bool) -> Facts:
     return {
         "data": _data(scores.splits, classifier=is_classifier(model)),
         "model": model_text(model),
-        "splits": _splits(scores.splits),
+        "splits": _splits(scores.splits) | _splitter(scores.splits.splitter),
         "loops": loop_facts(model, scores, reuse_folds=reuse_folds),
         "group_prediction": _group_prediction(scores),
         "converged": bool(grades & {"converged", "all"}),
@@ -108,6 +109,8 @@ def _data(splits: Splits, *, classifier: bool) -> Facts:
     group_codes, times = groups_and_times(splits)
     if group_codes is not None:
         facts["n_groups"] = int(group_codes.max()) + 1
+    if rows.places is not None:
+        facts["n_blocks"] = rows.places.n_blocks
     if times is not None:
         firsts = np.unique(read_times(times).instants, return_index=True)[1]
         ends = plain_times(take(times, firsts[[0, -1]]))
@@ -141,6 +144,13 @@ def _time_text(time: Any) -> str:
     return str(np.datetime_as_string(time, unit="auto") if is_date else time)
 
 
+def _splitter(cv: CV) -> Facts:
+    return {
+        "splitter": None if cv is None else value_text(cv),
+        "unseeded": is_unseeded(cv),
+    }
+
+
 def _splits(splits: Splits) -> Facts:
     cv, repeats = splits.splitter, splits.repeats
     n_repeats = None
@@ -150,8 +160,6 @@ def _splits(splits: Splits) -> Facts:
     train, test = splits.train_sizes, splits.test_sizes
     return {
         "count": len(splits),
-        "splitter": None if cv is None else value_text(cv),
-        "unseeded": is_unseeded(cv),
         "n_repeats": n_repeats,
         "train_size": float(train.mean()),
         "test_size": float(test.mean()),
@@ -160,6 +168,7 @@ def _splits(splits: Splits) -> Facts:
         "apparent": isinstance(cv, ApparentSplit),
         "by_group": splits.by_group,
         "time_ordered": splits.time_ordered,
+        "in_time": are_in_time(splits),
         "purged": splits.rows.label_end is not None and is_time_splitter(cv),
     }
 

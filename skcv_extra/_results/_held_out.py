@@ -3,13 +3,14 @@
 import pickle
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from datetime import date, datetime, timezone
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Predictions, Splits
+from .._data import Predictions, Rows, Splits
 from .._metrics import Metric
 from .._sklearn_compat import Column, Params, Scorer
 from .._tables import (
@@ -22,13 +23,13 @@ from .._tables import (
 )
 
 # In place of a scorer that was not kept: why, and what to do.
-_NEEDS_MODEL = (
+NEEDS_MODEL = (
     "takes the fitted model, and only predictions are kept. Name a metric in scoring, "
     "or make one with make_scorer."
 )
 _NOT_PICKLED = (
     "was left out when this result was pickled or copied, as a lambda or a local "
-    "function cannot be pickled. Define it at the top of a module, or call by first."
+    "function cannot be pickled. Define it at the top of a module, or call {} first."
 )
 
 
@@ -56,10 +57,40 @@ def keep_held_out(
     }
 
 
-def keep_scorers(metrics: Mapping[str, Metric]) -> dict[str, Any]:
+def splits_of(
+    held_out: Mapping[str, Any], facts: Mapping[str, Any], rows: Rows
+) -> Splits:
+    """Return the splits of a result again, as far as an interval needs them.
+
+    The training sets are known by their mean size alone. Blocks count as groups.
+    """
+    drawn, labels, tested = facts["splits"], held_out["labels"], held_out["rows"]
+    by_group = "block" in labels or drawn["by_group"]
+    if (
+        rows.groups is None
+        and (clusters := labels.get("block", labels.get("group"))) is not None
+    ):
+        groups = np.zeros(rows.n_rows, dtype=np.intp)
+        groups[tested] = levels_of(clusters)[1]
+        rows = replace(rows, groups=groups)
+    variances = {metric["variance"] for metric in facts["metrics"].values()}
+    sizes = np.bincount(labels["split"])
+    return Splits(
+        rows,
+        tested,
+        np.append(0, sizes.cumsum()),
+        np.full(len(sizes), round(drawn["train_size"])),
+        complementary=False,
+        time_ordered=drawn.get("in_time", "time" in variances),
+        by_group=by_group,
+        paired="pairs" in variances,
+    )
+
+
+def keep_scorers(metrics: Mapping[str, Metric], *, has_models: bool) -> dict[str, Any]:
     """Return each scorer with a copy of its metadata, or the reason for leaving it."""
     return {
-        name: _NEEDS_MODEL if metric.needs_model else _kept(metric)
+        name: NEEDS_MODEL if metric.needs_model and not has_models else _kept(metric)
         for name, metric in metrics.items()
     }
 
@@ -82,16 +113,21 @@ def pack_scorers(scorers: Mapping[str, Any]) -> dict[str, bytes | str]:
     return packed
 
 
-def unpack_scorer(kept: Any, label: str) -> tuple[Scorer, Params, Column | None]:
+def unpack_scorer(
+    kept: Any, label: str, owner: str
+) -> tuple[Scorer, Params, Column | None]:
     """Return a scorer that was kept or packed, its metadata, and its own y if any."""
     if isinstance(kept, str):
-        raise ValueError(f"by cannot compute {label}: its scorer {kept}")
+        raise ValueError(
+            f"{owner} cannot compute {label}: its scorer {kept.format(owner)}"
+        )
     try:
         scorer, params, *y = pickle.loads(kept) if isinstance(kept, bytes) else kept
     except Exception as error:
         raise ValueError(
-            f"by cannot compute {label}: its scorer does not unpickle here ({error}). "
-            "Define or import its function first, or evaluate the model again."
+            f"{owner} cannot compute {label}: its scorer does not unpickle here "
+            f"({error}). Define or import its function first, or evaluate the model "
+            "again."
         ) from error
     return scorer, params, y[0] if y else None  # older results kept no y here
 

@@ -10,64 +10,60 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._data import Predictions, Rows
+from .._data import Predictions, Rows, Splits
 from .._metrics import Metric, constant_sets, needs_two_targets
-from .._sklearn_compat import Column, Params, Scorer, safe_indexing
+from .._sklearn_compat import Scorer, safe_indexing
+from .._statistics import pooled_interval
 from .._tables import Positions, column_names
-from .._warnings import ScoreWarning, warn
-from ._held_out import as_column, levels_of, plain_labels
+from .._warnings import ScoreWarning, held_back, warn
+from ._held_out import NEEDS_MODEL
+from ._keys import Key, Levels
 
-_NEEDS = {
-    "group": "groups that the splitter does not read as times",
-    "time": "times, or a time splitter that finds them in X",
-    "horizon": "splits in time order, such as those of RollingOriginSplit",
-}
+# An interval may score its level a hundred times, and nobody reads more of them.
+_MAX_INTERVALS = 1_000
 
 
 def scores_by_level(
     held_out: Mapping[str, Any],
-    scorers: Mapping[str, tuple[Scorer, Params, Column | None]],
-    key: str | Column,
+    splits: Splits,
+    scorers: Mapping[str, Scorer],
+    key: Key | list[Key],
 ) -> dict[str, Any]:
     """Return the table of `CVResult.by`."""
-    if clashes := {"level", "n_rows"} & set(scorers):
-        raise ValueError(
-            f"The metric {clashes.pop()!r} has the name of one of by's own columns. "
-            "Give it another name in scoring."
-        )
-    params = {name: params for name, (_, params, _) in scorers.items()}
-    as_passed = (y for _, _, y in scorers.values() if y is not None)
-    y = next(as_passed, held_out["y"])
-    rows = Rows(None, y, held_out["n_rows"], held_out["groups"], score_params=params)
+    rows = splits.rows
     metrics = [
         Metric(name, scorer, rows, pooled=True, unit=held_out["unit"])
-        for name, (scorer, _, _) in scorers.items()
+        for name, scorer in scorers.items()
     ]
-    if isinstance(key, str) and key == "output":
-        levels = _outputs(held_out, rows)
-        whole = np.zeros(len(held_out["rows"]), dtype=np.intp)
-        predictions, tested, bounds = _by_level(held_out, whole, metrics[0])
-        sizes = np.full(len(levels), len(tested))
-        parts = [_one_output(rows, predictions, i) for i in range(len(levels))]
-    else:
-        levels, codes = levels_of(_labels(held_out, key))
-        predictions, tested, bounds = _by_level(held_out, codes, metrics[0])
-        sizes, parts = np.diff(bounds), [(rows, predictions)]
+    if needy := next((metric for metric in metrics if metric.needs_model), None):
+        raise ValueError(f"by cannot compute {needy.name}: its scorer {NEEDS_MODEL}")
+    levels = Levels.of(held_out, key, lambda: _outputs(held_out, rows))
+    order = np.argsort(levels.codes, kind="stable")
+    predictions = Predictions(**held_out["predictions"]).take(rows=order)
+    tested = _Tested(splits, order, levels.codes[order])
+    outputs = [(rows, predictions)]
+    if levels.n_outputs:
+        outputs = [_one_output(rows, predictions, i) for i in range(levels.n_outputs)]
 
-    table: dict[str, Any] = {"level": as_column(levels), "n_rows": sizes}
-    undefined = []
+    table = levels.columns | tested.counts(metrics[0], len(outputs))
+    names, undefined = np.array(table["level"]), []
     for metric in metrics:
-        name, causes = metric.name, list[str]()
-        table[name] = np.concatenate(
-            [
-                _scores(replace(metric, rows=own), part, tested, bounds, causes)
-                for own, part in parts
-            ]
-        )
-        if len(missing := levels[np.isnan(table[name])]):
+        causes: list[str] = []
+        parts = [
+            tested.scores(replace(metric, rows=own), part, causes, len(names))
+            for own, part in outputs
+        ]
+        suffixed = [metric.name + suffix for suffix in ("", "_low", "_high")]
+        if clashes := set(suffixed) & set(table):
+            raise ValueError(
+                f"The metric {clashes.pop()!r} has the name of one of by's own "
+                "columns. Give it another name in scoring."
+            )
+        table |= dict(zip(suffixed, np.hstack(parts), strict=True))
+        if len(missing := names[np.isnan(table[metric.name])]):
             undefined.append(
-                f"{name} is undefined, and so NaN, in {len(missing):,} of the "
-                f"{len(levels):,} levels, {short_repr(list(map(str, missing)))}. "
+                f"{metric.name} is undefined, and so NaN, in {len(missing):,} of the "
+                f"{len(names):,} levels, {short_repr(list(map(str, missing)))}. "
                 f"Cause: {causes[0].rstrip('.')}."
             )
     if undefined:
@@ -76,47 +72,53 @@ def scores_by_level(
     return table
 
 
-def _by_level(
-    held_out: Mapping[str, Any], codes: Positions, metric: Metric
-) -> tuple[Predictions, Positions, Positions]:
-    """Return what is scored and its rows, by level, and the levels' bounds."""
-    order = np.argsort(codes, kind="stable")
-    codes, splits = codes[order], held_out["labels"]["split"][order]
-    # A group is averaged within one level and one split.
-    starts = np.flatnonzero(np.diff(codes, prepend=-1) | np.diff(splits, prepend=-1))
-    predictions, rows, bounds = metric.per_unit(
-        Predictions(**held_out["predictions"]).take(rows=order),
-        held_out["rows"][order],
-        np.append(starts, len(order)),
-    )
-    return (
-        predictions,
-        rows,
-        bounds[np.searchsorted(codes[starts], range(codes[-1] + 2))],
-    )
+class _Tested:
+    """The test rows in order of their level, and within a level of their split."""
 
+    def __init__(self, splits: Splits, order: Positions, codes: Positions) -> None:
+        self.splits, self.codes = splits, codes
+        self.rows, numbers = splits.test_rows[order], splits.split_of_test_rows[order]
+        # A run is the rows of one level in one split. A group is averaged within each.
+        is_new = np.diff(codes, prepend=-1) | np.diff(numbers, prepend=-1)
+        self.runs = np.append(np.flatnonzero(is_new), len(codes))
+        self.first_runs = np.searchsorted(codes[self.runs[:-1]], range(codes[-1] + 2))
 
-def _labels(held_out: Mapping[str, Any], key: str | Column) -> NDArray[Any]:
-    """Return the level of each prediction."""
-    if not isinstance(key, str):
-        labels = plain_labels(key, "key") if np.ndim(key) and len(key) else ()
-        if len(labels) != held_out["n_rows"]:
-            raise ValueError(
-                f"key has {len(labels):,} labels, but X had {held_out['n_rows']:,} "
-                "rows. Pass one label for each row of X, tested or not."
-            )
-        return np.asarray(labels)[held_out["rows"]]
-    if key in held_out["labels"]:
-        return np.asarray(held_out["labels"][key])
-    if key in _NEEDS:
-        raise ValueError(
-            f"These predictions have no {key}. Evaluate with {_NEEDS[key]}, or pass "
-            "one label for each row of X."
+    def counts(self, metric: Metric, n_outputs: int) -> dict[str, Positions]:
+        groups = self.splits.rows.group_codes
+        units = self.rows if groups is None else groups[self.rows]
+        distinct = np.unique(self.codes * self.splits.n_rows + units)
+        _, bounds = metric.units(self.rows, self.runs)
+        return {
+            "n_rows": np.tile(np.diff(bounds[self.first_runs]), n_outputs),
+            "n_units": np.tile(np.bincount(distinct // self.splits.n_rows), n_outputs),
+        }
+
+    def scores(
+        self, metric: Metric, predictions: Predictions, causes: list[str], n_levels: int
+    ) -> NDArray[np.float64]:
+        """Return the levels' scores, and below them the ends of their intervals."""
+        scored, rows, bounds = metric.per_unit(predictions, self.rows, self.runs)
+        scores = _scores(metric, scored, rows, bounds[self.first_runs], causes)
+        ends = np.full((len(scores), 2), np.nan)
+        gets_one = np.isfinite(scores) & (n_levels <= _MAX_INTERVALS)
+        with held_back() as doubts:
+            for level in np.flatnonzero(gets_one).tolist():
+                part, splits = self._of_level(level)
+                own = predictions.take(rows=part)
+                ends[level] = pooled_interval(scores[level], metric, own, splits)
+        for message, category in doubts[:1]:
+            warn(f"In {len(doubts):,} of the levels, such as this: {message}", category)
+        return np.vstack([scores, ends.T])
+
+    def _of_level(self, level: int) -> tuple[slice, Splits]:
+        runs = self.runs[self.first_runs[level] : self.first_runs[level + 1] + 1]
+        part = slice(runs[0], runs[-1])
+        return part, replace(
+            self.splits,
+            test_rows=self.rows[part],
+            test_bounds=runs - runs[0],
+            train_sizes=self.splits.train_sizes[: len(runs) - 1],
         )
-    raise ValueError(
-        "key must be 'group', 'horizon', 'time', 'split', 'output' or one label for "
-        f"each row of X; got {key!r}. Pass a column itself, not its name."
-    )
 
 
 def _outputs(held_out: Mapping[str, Any], rows: Rows) -> NDArray[Any]:

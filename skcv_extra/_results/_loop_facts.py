@@ -36,7 +36,7 @@ from .._estimators import (
 from .._metrics import is_several, outer_scoring, scorer_for
 from .._search import RuleSearch, Tuner
 from .._sklearn_compat import CV, Estimator
-from .._splitters import RollingOriginSplit
+from .._splitters import RollingOriginSplit, SpatialKFold
 from ._call_text import (
     call_text,
     function_name,
@@ -133,16 +133,21 @@ def _folds(estimator: Estimator, cv: CV | None, rows: Rows) -> str:
         return f"the splits of {value_text(given)}"
     in_time = isinstance(cv, RollingOriginSplit)
     if is_share(given):
-        what = "rows" if cv is None else "times, the latest" if in_time else "groups"
+        kept_whole = "blocks" if rows.places and rows.groups is None else "groups"
+        what = "rows" if cv is None else "times, the latest" if in_time else kept_whole
         return f"one holdout of {100 * given:g}% of the {what}"
     if in_time:
         return f"{given or 'up to 5'} expanding windows"
+    if isinstance(cv, SpatialKFold):
+        return f"{cv.n_splits} spatial folds with the same blocks and buffer"
     if cv is None:
         picks = is_search(estimator) or tunes_threshold(estimator)
         is_stratified = picks and is_classifier(estimator) and rows.labels is not None
         text = f"{given or 5} {'stratified ' * is_stratified}folds"
         if rows.times is not None:
             return f"{text} that ignored the times"
+        if rows.places is not None:
+            return f"{text} that ignored the blocks"
         return text + " that ignored the groups" * (rows.groups is not None)
     is_stratified = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
     kind = "stratified " * is_stratified + "shuffled " * getattr(cv, "shuffle", False)

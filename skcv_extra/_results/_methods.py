@@ -9,7 +9,7 @@ from ._report import format_cell
 Facts = Mapping[str, Any]
 
 _UNSEEDED = " without a fixed seed"
-_VARIANCES = {
+VARIANCES = {
     "folds": (
         "with the variance corrected for the overlap between training sets (Nadeau and "
         "Bengio, 2003)"
@@ -44,24 +44,56 @@ class Finding:
 def paragraph(
     facts: Facts, findings: Mapping[str, Finding], final: Facts | None = None
 ) -> str:
+    sentences = [
+        *_data(_checked(facts)["data"]),
+        f"The model was {facts['model']}.",
+        *_splits(facts),
+        *_procedure(facts, findings),
+        *_intervals(facts, findings),
+        *([] if final is None else [_final(final, facts["data"]["n_rows"])]),
+        _versions(facts["versions"]),
+    ]
+    return format_cell(" ".join(sentences))
+
+
+def comparison_paragraph(
+    models: Mapping[str, tuple[Facts, Mapping[str, Finding]]], tests: Sequence[str]
+) -> str:
+    """Describe several models on the same splits, and then the `tests` of them."""
+    every = [_checked(facts) for facts, _ in models.values()]
+    shared = {**every[0], "loops": [loop for facts in every for loop in facts["loops"]]}
+    sentences = [*_data(shared["data"]), *_splits(shared, "Each model was")]
+    sentences.append(f"All {len(models)} models had the same splits.")
+    ways: dict[str, list[str]] = {}
+    for name, (facts, findings) in models.items():
+        sentences.append(f"The model {name!r} was {facts['model']}.")
+        sentences += _procedure(facts, findings)
+        ways.setdefault(" ".join(_intervals(facts, findings)), []).append(repr(name))
+    for way, names in ways.items():
+        which = f"For {listing(names)}, t{way[1:]}"
+        sentences += [which if len(ways) > 1 else way] if way else []
+    versions = {k: v for facts in every for k, v in facts["versions"].items()}
+    return format_cell(" ".join([*sentences, *tests, _versions(versions)]))
+
+
+def _checked(facts: Facts) -> Facts:
     if "failure" in facts:
         raise ValueError(
             f"This run could not be described ({facts['failure']}). Its scores are "
             "not affected."
         )
-    versions = [f"{name} {version}" for name, version in facts["versions"].items()]
-    sentences = [
-        *_data(facts["data"]),
-        f"The model was {facts['model']}.",
-        *_splits(facts),
-        *(sentence for loop in facts["loops"] for sentence in _inner_loop(loop)),
-        *_scoring(facts),
-        *_estimates(facts, findings),
-        *_intervals(facts, findings),
-        *([] if final is None else [_final(final, facts["data"]["n_rows"])]),
-        f"The analysis used {listing(versions)}.",
-    ]
-    return format_cell(" ".join(sentences))
+    return facts
+
+
+def _procedure(facts: Facts, findings: Mapping[str, Finding]) -> Iterator[str]:
+    for loop in facts["loops"]:
+        yield from _inner_loop(loop)
+    yield from _scoring(facts)
+    yield from _estimates(facts, findings)
+
+
+def _versions(versions: Mapping[str, str]) -> str:
+    return f"The analysis used {listing([f'{k} {v}' for k, v in versions.items()])}."
 
 
 def listing(items: Sequence[str]) -> str:
@@ -79,6 +111,8 @@ def _data(data: Facts) -> Iterator[str]:
         text += f" of {_count(data['n_features'], 'feature')}"
     if "n_groups" in data:
         text += f", in {_count(data['n_groups'], 'group')}"
+    if "n_blocks" in data:
+        text += f", in {_count(data['n_blocks'], 'spatial block')}"
     if "times" in data:
         count, first, last = data["times"]
         text += f", at {_count(count, 'distinct time')} from {first} to {last}"
@@ -96,7 +130,7 @@ def _data(data: Facts) -> Iterator[str]:
         yield f"The event was observed in {seen}, and the others were censored."
 
 
-def _splits(facts: Facts) -> Iterator[str]:
+def _splits(facts: Facts, subject: str = "It was") -> Iterator[str]:
     splits, count = facts["splits"], facts["splits"]["count"]
     nested = "nested " * any(loop.get("tunes", True) for loop in facts["loops"])
     if (n_repeats := splits["n_repeats"]) is None:
@@ -113,11 +147,14 @@ def _splits(facts: Facts) -> Iterator[str]:
         how = f"by {nested}{kind} cross-validation"
         how += f" with {n_repeats:,} repeats" * (n_repeats > 1)
     source = splits["splitter"] or "splits given as lists of rows"
-    yield f"It was evaluated {how}, using {source}{_UNSEEDED * splits['unseeded']}."
+    source += _UNSEEDED * splits["unseeded"]
+    yield f"{subject} evaluated {how}, using {source}."
     if splits.get("apparent"):
         yield "The test rows were the training rows."
     yield from _unequal_sizes(splits)
-    if splits["by_group"]:
+    if facts["data"].get("n_groups") == facts["data"]["n_rows"]:
+        yield "Each row was a group of its own, so the groups kept no rows together."
+    elif splits["by_group"]:
         yield "No group was on both sides of a split."
     elif "n_groups" in facts["data"] and "times" not in facts["data"]:
         yield "Rows of one group could be on both sides of a split."
@@ -312,11 +349,11 @@ def _interval_way(facts: Facts, variance: str, finding: Finding) -> str:
     if has_one_split:
         units = f"{facts['unit']}s" if by_splits else finding.source
         way = f"on the test {units}' jackknife values {freedom}"
-        way += f", {_VARIANCES[variance]}" * (variance == "time")
+        way += f", {VARIANCES[variance]}" * (variance == "time")
     else:
         values = "scores" if by_splits and not finding.pooled else "jackknife values"
         units = "splits" if by_splits else f"held-out {finding.source}"
-        way = f"on the {units}' {values} {freedom}, {_VARIANCES[variance]}"
+        way = f"on the {units}' {values} {freedom}, {VARIANCES[variance]}"
     changes = ["adjusted for skewness"] * finding.skewed
     changes += ["at least as wide as Wilson's (1927)"] * finding.contains_wilson
     way += f", {listing(changes)}" * bool(changes)

@@ -27,8 +27,8 @@ class NestedReport(Report):
     Nested cross-validation on 5 outer splits
     metric  estimate  std error  95% interval
     r2      0.4799    0.02363    0.3879 to 0.5664
-    Inner scores less outer scores: -0.01379
-    Routes of the searches: linear_downdate
+    The searches' own best scores were 0.01379 worse than this, on average.
+    Shortcuts that saved refits in the searches: linear_downdate.
     <BLANKLINE>
     Parameters chosen, by share of outer splits
     parameter  value  share
@@ -45,25 +45,51 @@ class NestedReport(Report):
     def _tables(self) -> Sequence[Table]:
         notes = self._result._notes()
         if self._gap is not None:
-            notes += [f"Inner scores less outer scores: {format_cell(self._gap)}"]
-        if self._routes:
-            notes.append(f"Routes of the searches: {', '.join(self._routes)}")
+            side = "better" if self._gap >= 0 else "worse"
+            notes.append(
+                f"The searches' own best scores were {format_cell(abs(self._gap))} "
+                f"{side} than this, on average."
+            )
+        if shortcuts := [route for route in self._routes if route != "refit"]:
+            names = ", ".join(shortcuts)
+            notes.append(f"Shortcuts that saved refits in the searches: {names}.")
+        elif self._routes:
+            notes.append("The searches refitted every candidate.")
         notes += self._remarks
         title = f"Nested cross-validation on {self._result.n_splits:,} outer splits"
         tables = [Table(title, self._result._columns(), notes)]
         if len(self._parameters["share"]):
             tables.append(_shares("Parameters chosen", self._parameters))
         if self._features is not None and self._features["share"].min() < 1:
-            order = np.argsort(-self._features["share"], kind="stable")
-            ranked = {k: [v[i] for i in order] for k, v in self._features.items()}
-            tables.append(_shares("Features used", ranked))
+            tables.append(_features_table(self._features))
         return tables
 
 
-def _shares(what: str, columns: dict[str, Any]) -> Table:
+def _features_table(features: dict[str, Any]) -> Table:
+    """List the features on which the splits disagree, and count the others."""
+    names, shares = np.array(features["feature"], dtype=object), features["share"]
+    notes = [
+        f"{who} split used {len(found):,} of the {len(names):,}: {_some(found)}."
+        for who, found in (("Every", names[shares == 1]), ("No", names[shares == 0]))
+        if len(found)
+    ]
+    order = [i for i in np.argsort(-shares, kind="stable") if 0 < shares[i] < 1]
+    if not order:
+        return Table("Features used", {}, notes)
+    columns = {"feature": names[order], "share": shares[order]}
+    return _shares("Features used", columns, notes)
+
+
+def _some(names: Any) -> str:
+    return ", ".join(map(str, names[:_MAX_ROWS])) + " and more" * (
+        len(names) > _MAX_ROWS
+    )
+
+
+def _shares(what: str, columns: dict[str, Any], notes: Sequence[str] = ()) -> Table:
     hidden = len(columns["share"]) - _MAX_ROWS
     return Table(
         f"{what}, by share of outer splits",
         {name: column[:_MAX_ROWS] for name, column in columns.items()},
-        [f"and {hidden:,} more"] if hidden > 0 else [],
+        [f"and {hidden:,} more", *notes] if hidden > 0 else notes,
     )

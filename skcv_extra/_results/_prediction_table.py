@@ -83,7 +83,7 @@ def groups_and_times(splits: Splits) -> tuple[Positions | None, Column | None]:
 
 
 def labels_of_tests(splits: Splits) -> dict[str, NDArray[Any]]:
-    """Return the `group`, `time` and `horizon` of the test rows, where they apply."""
+    """Return the test rows' `group`, `block`, `time` and `horizon`, where they apply."""
     codes, times = groups_and_times(splits)
     labels = {}
     if codes is not None:
@@ -91,6 +91,8 @@ def labels_of_tests(splits: Splits) -> dict[str, NDArray[Any]]:
         a_row_of[codes] = np.arange(len(codes))
         names = plain_labels(take(splits.rows.groups, a_row_of), "groups")
         labels["group"] = names[codes[splits.test_rows]]
+    if (places := splits.rows.places) is not None:
+        labels["block"] = places.blocks[splits.test_rows]
     if times is not None:
         labels["time"] = plain_times(times)[splits.test_rows]
     if splits.time_ordered:

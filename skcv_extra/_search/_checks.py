@@ -73,7 +73,8 @@ def check_correctable(scores: Scores, rule: Rule) -> None:
                 "median or a maximum is. Use a mean such as 'neg_mean_absolute_error', "
                 "or NestedCV."
             )
-    codes, unit = rows.group_codes, "rows" if rows.groups is None else "groups"
+    codes = rows.clusters
+    unit = "rows" if codes is None else "blocks" if rows.places else "groups"
     tested = splits.test_rows if codes is None else codes[splits.test_rows]
     if (count := len(np.unique(tested))) < MIN_BLOCKS:
         raise ValueError(

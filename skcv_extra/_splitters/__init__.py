@@ -8,6 +8,7 @@ from ._purged_k_fold import PurgedKFold
 from ._quantile_stratified import QuantileStratifiedKFold
 from ._repeated_group import RepeatedGroupKFold
 from ._rolling_origin import RollingOriginSplit, expanding_windows
+from ._spatial import SpatialKFold
 from ._time_source import (
     Overlooked,
     TimeSplitter,
@@ -27,6 +28,7 @@ __all__ = [
     "RepeatedGroupKFold",
     "RollingOriginSplit",
     "Seed",
+    "SpatialKFold",
     "Split",
     "TimeSplitter",
     "check_integer",

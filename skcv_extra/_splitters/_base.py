@@ -17,6 +17,11 @@ Seed: TypeAlias = int | np.random.RandomState | None
 # Even at a millisecond a fit, a million splits take a quarter of an hour a candidate.
 MAX_SPLITS = 1_000_000
 
+# Dealing the largest group first balances the folds best, but always gives the same
+# partition. Scaling each size at random, by up to this factor, mixes the groups
+# while the very large ones still go first.
+SIZE_JITTER = 4.0
+
 # Longer counts are unreadable in a message, and slow to compute exactly.
 LARGEST_PRINTED_COUNT = 10**18
 

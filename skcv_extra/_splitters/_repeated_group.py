@@ -12,6 +12,7 @@ from .._sklearn_compat import GroupsConsumerMixin
 from .._tables import Labels, Positions, is_continuous, read_classes, read_labels
 from .._warnings import ScoreWarning, warn
 from ._base import (
+    SIZE_JITTER,
     Seed,
     Split,
     check_integer,
@@ -19,11 +20,6 @@ from ._base import (
     count_rows,
     split_by_mask,
 )
-
-# Dealing the largest group first balances the folds best, but always gives the same
-# partition. Scaling each size at random, by up to this factor, mixes the groups
-# while the very large ones still go first.
-_SIZE_JITTER = 4.0
 
 # A partition that comes up one time in twenty is missed by this many draws less
 # than once in a hundred.
@@ -205,7 +201,7 @@ def _deal_groups(
     """Return each group's fold, the folds numbered in order of their first group."""
     totals = counts.sum(axis=0)
     shares = counts / totals
-    sizes = shares.max(axis=1) * _SIZE_JITTER ** rng.uniform(size=len(counts))
+    sizes = shares.max(axis=1) * SIZE_JITTER ** rng.uniform(size=len(counts))
     # The sum of (held / totals)**2 grows least in the fold where held @ weights is
     # lowest. Ties go to the fold with the fewest rows, so none is left empty.
     weights = shares / totals

@@ -8,10 +8,11 @@ from ._estimates import (
     pooled_score,
     score_or_nan,
 )
+from ._importance import mean_drop
 from ._influences import has_running_sums, independent_blocks, influences
 from ._intervals import interval
 from ._tests import Difference, beyond_rounding, check_rope, holm
-from ._uncertainty import Summary, Uncertainty, assess
+from ._uncertainty import Summary, Uncertainty, assess, pooled_interval
 from ._units import Flags, Floats, Spread, Units
 
 __all__ = [
@@ -34,6 +35,8 @@ __all__ = [
     "independent_blocks",
     "influences",
     "interval",
+    "mean_drop",
+    "pooled_interval",
     "pooled_score",
     "score_or_nan",
 ]

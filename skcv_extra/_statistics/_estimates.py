@@ -56,7 +56,7 @@ def estimate_one(
         by_split = np.full(by_split.shape, np.nan)
         if predictions is not None:
             by_split[0, is_done] = _split_scores(metric, predictions, done)
-    values, units = _jackknifed(score, metric, predictions, done)
+    values, units = jackknifed(score, metric, predictions, done)
     return Estimate(np.array([score]), values[None], units, by_split, metric.pooled)
 
 
@@ -109,7 +109,7 @@ def score_if_defined(
             return np.nan
 
 
-def _jackknifed(
+def jackknifed(
     score: float, metric: Metric, predictions: Predictions | None, splits: Splits
 ) -> tuple[Floats, Units]:
     """Return the jackknife values of a pooled score, or of a single split's."""

@@ -271,7 +271,7 @@ def independent_blocks(metric: Metric, splits: Splits, most: int) -> Positions:
     Past `most` rows or groups they are dealt in turn, as rows are often sorted.
     """
     rows, _ = metric.units(splits.test_rows, splits.test_bounds)
-    codes = splits.rows.group_codes
+    codes = splits.rows.clusters
     tested = rows if codes is None else codes[rows]
     return np.unique(tested, return_inverse=True)[1] % most
 

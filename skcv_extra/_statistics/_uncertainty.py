@@ -8,9 +8,9 @@ import numpy as np
 
 from .._data import Predictions, Splits
 from .._metrics import Metric
-from ._estimates import Estimate
+from ._estimates import Estimate, jackknifed
 from ._influences import HeldOut
-from ._intervals import Influences, disagree, n_carrying_half
+from ._intervals import Influences, disagree, interval, n_carrying_half
 from ._units import Floats, Spread, Units
 
 
@@ -25,7 +25,7 @@ class Uncertainty:
     split_scores: Floats
     # None where the rows cannot tell: over time, or if the scorer takes the model.
     influences: Influences | None = None
-    # What is independent, "rows" or "groups".
+    # What is independent, "rows", "groups" or "blocks".
     unit: str = "rows"
 
     def minus(self, other: Self) -> Self:
@@ -75,6 +75,17 @@ class Summary:
     n_dominant: int | None = None
     pooled: bool = False
 
+    @property
+    def has_interval(self) -> bool:
+        return self.scale > 0 or (self.scale == 0 and self.n_trials is not None)
+
+    def interval(self, estimate: float, confidence: float) -> tuple[float, float]:
+        spread, limits = (
+            Spread(self.scale, self.df, self.skewness),
+            (self.low, self.high),
+        )
+        return interval(estimate, spread, confidence, limits, self.n_trials)
+
 
 def assess(
     estimate: Estimate, metric: Metric, predictions: Predictions, splits: Splits
@@ -92,10 +103,11 @@ def assess(
     if units.exchangeable:
         is_mean = len(splits) > 1 and not estimate.pooled
         of_splits = (uncertainty.values - score) / len(splits) if is_mean else None
+        clusters = "blocks" if splits.rows.places else "groups"
         uncertainty = replace(
             uncertainty,
             influences=held_out.influences(score, of_splits),
-            unit="rows" if held_out.groups is None else "groups",
+            unit="rows" if held_out.groups is None else clusters,
         )
     spread, source = uncertainty.spread()
     n_trials = held_out.n_trials()
@@ -114,10 +126,21 @@ def assess(
     )
 
 
+def pooled_interval(
+    score: float, metric: Metric, predictions: Predictions, splits: Splits
+) -> tuple[float, float]:
+    """Return the 95% interval of the score of these predictions, or two NaNs."""
+    values, units = jackknifed(score, metric, predictions, splits)
+    unscored = np.full((1, len(splits)), np.nan)
+    estimate = Estimate(np.array([score]), values[None], units, unscored, pooled=True)
+    _, summary = assess(estimate, metric, predictions, splits)
+    return summary.interval(score, 0.95) if summary.has_interval else (np.nan, np.nan)
+
+
 def _held_out(metric: Metric, predictions: Predictions, splits: Splits) -> HeldOut:
     groups = None
-    if splits.by_group or metric.unit == "group":
-        groups = splits.rows.group_codes
+    if splits.by_group or splits.rows.places or metric.unit == "group":
+        groups = splits.rows.clusters
     # One test group says nothing of other groups. Its rows still speak of that one.
     if groups is not None and np.ptp(groups[splits.test_rows]) == 0:
         groups = None

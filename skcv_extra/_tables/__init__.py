@@ -9,6 +9,7 @@ from ._columns import (
     read_labels,
     survival_events,
 )
+from ._features import column_places, columns_at, count_columns, with_columns_from
 from ._frames import (
     column_names,
     copy_arrays,
@@ -28,7 +29,10 @@ __all__ = [
     "Positions",
     "Times",
     "column_names",
+    "column_places",
+    "columns_at",
     "copy_arrays",
+    "count_columns",
     "date_columns",
     "date_levels",
     "date_like_columns",
@@ -44,4 +48,5 @@ __all__ = [
     "survival_events",
     "take",
     "times_in_index",
+    "with_columns_from",
 ]

@@ -383,9 +383,7 @@ def test_a_raw_validation_set_behind_a_scaler():
     rows, held_out = (table[:60], y[:60]), {"X_val": table[60:], "y_val": y[60:]}
     raw = {f"boost__{name}": value for name, value in held_out.items()}
     steps = [("scaler", StandardScaler()), ("boost", boost)]
-    with pytest.warns(
-        ScoreWarning, match=r"step 'scaler'.*transform_input=\['X_val'\]"
-    ):
+    with pytest.warns(ScoreWarning, match=r"step 'scaler'.*leave boost__X_val out"):
         cross_evaluate(Pipeline(steps), *rows, cv=2, params=raw)
     cross_evaluate(Pipeline(steps[1:]), *rows, cv=2, params=raw)
     cross_evaluate(Pipeline(steps), *rows, cv=2, params=raw | {"boost__X_val": X[60:]})
@@ -394,5 +392,5 @@ def test_a_raw_validation_set_behind_a_scaler():
         model = Pipeline(steps, transform_input=["X_val"])
         cross_evaluate(model, *rows, cv=2, params=held_out)
     search = OneStdErrorSearchCV(make_pipeline(StandardScaler(), Stops()), {}, cv=2)
-    with pytest.warns(ScoreWarning, match="tune the number of trees"):
+    with pytest.warns(ScoreWarning, match="leave stops__eval_set out"):
         search.fit(*rows, stops__eval_set=[(table[60:], y[60:])])

@@ -291,7 +291,8 @@ def _check_groups(cv: CV, splits: Splits) -> bool:
     if len(getattr(rows.groups, "shape", ())) > 1 and not ignores_groups(cv):
         return asks_for_groups(cv)  # only the user's splitter can read its columns
     assert rows.group_codes is not None
-    if rows.origins is None and rows.group_codes.max() + 1 == rows.n_rows:
+    are_single = rows.group_codes.max() + 1 == rows.n_rows
+    if are_single and rows.origins is None and not are_dates(rows.groups):
         warn(
             f"Each of the {rows.n_rows:,} rows is a group of its own, so groups keep "
             "no rows together. If they join two ids, such as a drug and a target, each "

@@ -183,7 +183,7 @@ class Rows:
 
     @property
     def clusters(self) -> Positions | None:
-        """Codes of the sets of rows that are not independent: blocks, or else groups."""
+        """Codes of the sets of rows that are not independent: blocks, else groups."""
         return self.group_codes if self.places is None else self.places.blocks
 
     @cached_property

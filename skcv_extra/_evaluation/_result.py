@@ -22,7 +22,7 @@ from ._outer_loop import Evaluation, OuterLoop
 
 
 def estimates_of(scores: Scores) -> tuple[dict[str, Estimate], dict[str, str]]:
-    """Return the one candidate's estimates and their labels, unless one is undefined."""
+    """Return the one candidate's estimates and labels, unless one is undefined."""
     estimates, labels = {}, {}
     for name, metric in scores.metrics.items():
         [estimates[name]] = scores.estimates(name)

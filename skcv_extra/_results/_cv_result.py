@@ -151,10 +151,11 @@ class CVResult(Report):
 
         Parameters
         ----------
-        key : {"group", "block", "horizon", "time", "split", "output"}, array-like or list
-            A column of `predictions`, "output" for each column of y, or one label for
-            each row of X, such as its hospital. A list of keys gives a level for each
-            combination that occurs.
+        key : str, array-like or list
+            One of "group", "block", "horizon", "time" and "split", which are columns of
+            `predictions`; "output" for each column of y; or one label for each row of
+            X, such as its hospital. A list of keys gives a level for each combination
+            that occurs.
 
         Returns
         -------
@@ -183,7 +184,7 @@ class CVResult(Report):
         >>> by_sex["n_rows"], by_sex["r2"].round(2)
         (array([235, 207]), array([0.44, 0.55]))
         >>> by_sex["r2_low"].round(2), by_sex["r2_high"].round(2)
-        (array([0.32, 0.44]), array([0.54, 0.65]))
+        (array([0.3 , 0.45]), array([0.57, 0.65]))
         """
         return scores_by_level(*self._kept("by"), key)
 

@@ -83,7 +83,7 @@ def groups_and_times(splits: Splits) -> tuple[Positions | None, Column | None]:
 
 
 def labels_of_tests(splits: Splits) -> dict[str, NDArray[Any]]:
-    """Return the test rows' `group`, `block`, `time` and `horizon`, where they apply."""
+    """Return the test rows' `group`, `block`, `time` and `horizon`, if they apply."""
     codes, times = groups_and_times(splits)
     labels = {}
     if codes is not None:

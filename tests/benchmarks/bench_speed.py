@@ -38,6 +38,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from skcv_extra import (
     LOOShortcutScorer,
@@ -225,6 +226,29 @@ def other_paths():
     for label, (model, grid) in jobs.items():
         timings = race_searches(model, grid, X, y, cv=folds(5))
         yield speed_up(*timings, 1, label)
+
+
+@benchmark("tree-paths")
+def tree_paths():
+    from catboost import CatBoostClassifier
+
+    X, y = make_classification(2000, n_informative=8, flip_y=0.1, random_state=0)
+    limits = {"max_depth": [5, 10, 20, 30, None], "min_samples_split": [2, 5, 10]}
+    tree = DecisionTreeClassifier(random_state=0)
+    yield speed_up(*race_searches(tree, limits, X, y), 1, "a tree, 15 limits")
+
+    quiet = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    booster = CatBoostClassifier(learning_rate=0.1, depth=4, random_seed=0, **quiet)
+    timings = race_searches(booster, {"iterations": range(20, 201, 20)}, X, y, rounds=1)
+    yield speed_up(*timings, 1, "CatBoost, 10 sizes")
+
+    grid, forest = {"n_estimators": [10, 20], **limits}, RandomForestClassifier()
+    timings = race(
+        lambda: OneStdErrorSearchCV(forest, grid).fit(X, y),
+        lambda: GridSearchCV(forest, grid).fit(X, y),
+        rounds=1,
+    )
+    yield speed_up(*timings, 1, "an unseeded forest, 2 sizes x 15 limits")
 
 
 @benchmark("columns")

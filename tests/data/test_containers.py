@@ -126,7 +126,7 @@ def test_indexes_that_disagree_warn():
 @pytest.mark.parametrize("name", ["groups", "times", "sample_weight"])
 def test_metadata_that_kept_its_order_when_x_was_shuffled_is_refused(name):
     shuffled = pd.DataFrame(X).sample(frac=1, random_state=0)
-    column = pd.Series(1 + np.arange(len(X)))
+    column = pd.Series(1 + np.arange(len(X)) // 2)
     with pytest.raises(ValueError, match=f"index of {name} has the labels of X"):
         cross_evaluate(Ridge(), shuffled, y, params={name: column})
     cross_evaluate(Ridge(), shuffled, y, params={name: column.loc[shuffled.index]})

@@ -85,9 +85,15 @@ def test_groups_on_both_sides(routing, run):
 
 def test_folds_that_happen_to_keep_the_groups_whole_are_no_leak():
     expected = cross_val_score(Ridge(), X, y, cv=3)
-    for groups in np.arange(N) // 10, np.arange(N):
-        result = cross_evaluate(Ridge(), X, y, cv=KFold(3), groups=groups)
-        assert_allclose(result.scores, expected)
+    result = cross_evaluate(Ridge(), X, y, cv=KFold(3), groups=np.arange(N) // 10)
+    assert_allclose(result.scores, expected)
+
+
+def test_groups_of_one_row_each_do_nothing():
+    pairs = [f"drug {row // 9}, target {row % 9}" for row in range(N)]
+    with pytest.warns(LeakageWarning, match="Each of the 90 rows is a group of its"):
+        result = cross_evaluate(Ridge(), X, y, groups=pairs)
+    assert "No group was on both sides" not in result.methods()
 
 
 class WithinGroups:

@@ -13,15 +13,15 @@ GRID = {"alpha": [0.001, 0.03, 0.1, 0.3]}
 SEARCH = OneStdErrorSearchCV(Ridge(), GRID, cv=3)
 
 
-def widths(display):
-    return [bar.get_width() for bar in display.ax_.containers[0]]
+def dots(display):
+    return display.ax_.collections[0].get_offsets()[:, 0].tolist()
 
 
 @pytest.mark.parametrize("search", [SEARCH, GridSearchCV(Ridge(), GRID, cv=2)])
-def test_bars_labels_mean_and_interval(search):
+def test_dots_labels_mean_and_interval(search):
     nested = NestedCV(search, cv=3, scoring=RMSE, refit=False).fit(X, y)
     display = NestedCVDisplay.from_estimator(nested)
-    assert_array_equal(widths(display), -nested.outer_scores_)
+    assert_array_equal(dots(display), -nested.outer_scores_)
     assert ticks(display.ax_.yaxis) == [
         f"{i}: alpha={params['alpha']}" for i, params in enumerate(nested.outer_params_)
     ]
@@ -31,10 +31,10 @@ def test_bars_labels_mean_and_interval(search):
     assert display.ax_.get_xlabel() == "Root mean squared error"
 
 
-def test_a_pooled_score_is_one_bar():
+def test_a_pooled_score_is_one_dot():
     nested = NestedCV(SEARCH, cv=3, aggregate="pooled", refit=False).fit(X, y)
     display = NestedCVDisplay.from_estimator(nested)
-    assert widths(display) == [nested.estimate_]
+    assert dots(display) == [nested.estimate_]
     assert legend(display)[0].startswith("Pooled")
     assert "of 3 chose alpha=" in ticks(display.ax_.yaxis)[0]
 
@@ -42,7 +42,7 @@ def test_a_pooled_score_is_one_bar():
 def test_many_splits_give_the_most_frequent_choice():
     scores, params = np.linspace(-1, 1, 200), [{"a": int(i < 50)} for i in range(200)]
     display = NestedCVDisplay(scores=scores, params=params, estimate=0).plot()
-    assert_array_equal(widths(display), scores)
+    assert_array_equal(dots(display), scores)
     assert display.ax_.get_ylabel() == "Outer split\n150 of 200 chose a=0"
 
 
@@ -50,7 +50,7 @@ def test_one_of_several_metrics_must_be_named():
     scoring = {"fit": "r2", "error": RMSE}
     nested = NestedCV(SEARCH, cv=2, scoring=scoring, refit=False).fit(X, y)
     display = NestedCVDisplay.from_estimator(nested, metric="error")
-    assert_array_equal(widths(display), -nested.outer_scores_["error"])
+    assert_array_equal(dots(display), -nested.outer_scores_["error"])
     assert display.interval == nested.result_.interval()["error"]
     with pytest.raises(ValueError, match="among 'fit', 'error'; got None"):
         NestedCVDisplay.from_estimator(nested)

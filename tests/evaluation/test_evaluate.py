@@ -149,6 +149,7 @@ def test_leave_pair_out_has_delongs_standard_error(rows_per_group):
     X, y, groups = (
         np.repeat(a, rows_per_group, 0) for a in (scores, labels, range(14))
     )
+    groups = groups if rows_per_group > 1 else None
     result = cross_evaluate(
         Fixed(), X, y, groups=groups, cv=LeavePairOut(), scoring="roc_auc"
     )

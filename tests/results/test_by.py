@@ -51,7 +51,8 @@ def test_by_pools_each_level_with_its_weights(key):
         params={"sample_weight": weights},
     )
     table = pd.DataFrame(result.by(key))
-    assert list(table) == ["level", "n_rows", *named]
+    scores = [name + end for name in named for end in ("", "_low", "_high")]
+    assert list(table) == ["level", "n_rows", "n_units", *scores]
     r2 = by_hand(result, key, metrics.r2_score)
     assert list(table.level) == list(r2)
     assert_allclose(table.r2, list(r2.values()))
@@ -221,3 +222,47 @@ def test_an_old_result_explains_itself():
     assert repr(pickle.loads(pickle.dumps(result))) == printed
     with pytest.raises(ValueError, match="earlier version"):
         result.by("split")
+
+
+def test_a_level_that_holds_every_row_has_the_results_interval():
+    result = cross_evaluate(Ridge(), X, y, aggregate="pooled")
+    table = result.by(["all"] * 60)
+    assert_allclose([*table["r2_low"], *table["r2_high"]], result.interval())
+
+
+def test_repeats_add_rows_but_no_units_and_no_certainty():
+    once, often = (
+        cross_evaluate(Ridge(), X, y, cv=RepeatedKFold(n_repeats=n, random_state=0)).by(
+            STORE
+        )
+        for n in (1, 10)
+    )
+    assert often["n_rows"].tolist() == [200] * 3
+    assert often["n_units"].tolist() == [20] * 3
+    widths = [table["r2_high"] - table["r2_low"] for table in (once, often)]
+    assert_allclose(*widths, rtol=0.35)
+
+
+def test_units_are_groups_where_there_are_any():
+    result = cross_evaluate(Ridge(), X, y, groups=np.arange(60) // 4)
+    assert result.by(np.arange(60) < 20)["n_units"].tolist() == [10, 5]
+
+
+def test_a_list_of_keys_gives_each_combination():
+    result = cross_evaluate(
+        Ridge(),
+        X,
+        y,
+        groups=STORE,
+        times=DAYS,
+        cv=ROLLING,
+        scoring="neg_mean_absolute_error",
+    )
+    is_late = pd.Series(np.arange(60) >= 42, name="late")
+    table = pd.DataFrame(result.by(["group", is_late]))
+    rows = pd.DataFrame(result.predictions)
+    keys = [rows.group, is_late.to_numpy()[rows.row]]
+    expected = (rows.y_true - rows.y_pred).abs().groupby(keys).mean()
+    assert list(zip(table.group, table.late, strict=True)) == list(expected.index)
+    assert table.level[0] == "east, False"
+    assert_allclose(-table.neg_mean_absolute_error, expected)

@@ -30,6 +30,7 @@ from skcv_extra import (
     QuantileStratifiedKFold,
     RepeatedGroupKFold,
     RollingOriginSplit,
+    SpatialKFold,
 )
 
 from .common import listed
@@ -79,6 +80,7 @@ CASES = [
     Case(RepeatedGroupKFold(2, n_repeats=2, stratify=True, random_state=0), GROUPS),
     Case(QuantileStratifiedKFold(3)),
     Case(QuantileStratifiedKFold(3, shuffle=True, random_state=0)),
+    Case(SpatialKFold(3, block_size=1, buffer=0.2, coordinates=(0, 1), random_state=0)),
     Case(ApparentSplit()),
 ]
 
@@ -270,9 +272,17 @@ class TestGroupLabels:
         (QuantileStratifiedKFold, "n_splits", 1),
         (QuantileStratifiedKFold, "shuffle", "no"),
         (QuantileStratifiedKFold, "random_state", 0),
+        (SpatialKFold, "n_splits", 1),
+        (SpatialKFold, "block_size", 0),
+        (SpatialKFold, "block_size", "5km"),
+        (SpatialKFold, "buffer", np.nan),
+        (SpatialKFold, "coordinates", "xy"),
+        (SpatialKFold, "coordinates", X),
+        (SpatialKFold, "metric", "manhattan"),
     ],
 )
 def test_a_bad_argument_is_named(splitter, name, value):
     required = {RollingOriginSplit: {"train_size": 3}, LimitedLeavePOut: {"p": 2}}
+    required[SpatialKFold] = {"block_size": 1}
     with pytest.raises(ValueError, match=f"^{name} "):
         splitter(**required.get(splitter, {}) | {name: value})

@@ -70,11 +70,11 @@ def test_groups_are_the_units():
 
 def test_copies_of_rows_in_their_groups_add_no_certainty():
     rows, model = np.arange(100), Ridge(alpha=1e-9)
-    once, thrice = (
+    twice, five_times = (
         cross_evaluate(model, X[r], y[r], groups=r, scoring=MSE).interval()
-        for r in (rows, rows.repeat(3))
+        for r in (rows.repeat(2), rows.repeat(5))
     )
-    assert_allclose(once, thrice)
+    assert_allclose(twice, five_times)
 
 
 def test_a_pooled_score_has_the_jackknifes_variance():

@@ -1,0 +1,115 @@
+"""A spatial splitter shapes every loop, and the results know its blocks."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LassoCV, Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skcv_extra import (
+    NestedCV,
+    OneStdErrorSearchCV,
+    SpatialKFold,
+    audit_splits,
+    compare_models,
+    cross_evaluate,
+)
+
+rng = np.random.default_rng(0)
+PLACES = rng.uniform(0, 12, size=(300, 2))
+X = pd.DataFrame({"east": PLACES[:, 0], "north": PLACES[:, 1]})
+X["height"] = rng.normal(size=300)
+y = np.sin(PLACES).prod(axis=1) + X["height"] + rng.normal(scale=0.3, size=300)
+GRID = {"n_neighbors": [1, 5, 20]}
+NAMES = ("east", "north")
+
+
+def folds(n_splits=4, coordinates=NAMES):
+    options = {"block_size": 3, "buffer": 0.5, "random_state": 0}
+    return SpatialKFold(n_splits, coordinates=coordinates, **options)
+
+
+def test_scores_are_scikit_learns(routing):
+    model = KNeighborsRegressor()
+    expected = cross_val_score(model, X, y, cv=folds())
+    assert_allclose(cross_evaluate(model, X, y, cv=folds()).scores, expected)
+    by_groups = cross_evaluate(model, X, y, cv=folds(4, None), groups=PLACES)
+    assert_allclose(by_groups.scores, expected)
+
+
+@pytest.mark.parametrize("kind", [GridSearchCV, OneStdErrorSearchCV])
+@pytest.mark.parametrize("names", [NAMES, None])
+@pytest.mark.parametrize("inner", [3, folds(3)], ids=["number", "splitter"])
+def test_an_inner_loop_gets_blocks_and_buffers(kind, names, inner, routing):
+    rule = {} if kind is GridSearchCV else {"n_std_errors": 0}
+    search = kind(KNeighborsRegressor(), GRID, cv=inner, **rule)
+    nested = NestedCV(search, cv=folds(4, names))
+    nested.fit(X, y, **{} if names else {"groups": PLACES})
+    by_hand = GridSearchCV(KNeighborsRegressor(), GRID, cv=folds(3))
+    assert_allclose(nested.outer_scores_, cross_val_score(by_hand, X, y, cv=folds()))
+    assert_allclose(
+        nested.estimator_.cv_results_["mean_test_score"],
+        by_hand.fit(X, y).cv_results_["mean_test_score"],
+    )
+
+
+@pytest.mark.parametrize(
+    "last", [LassoCV(cv=3), GridSearchCV(Ridge(), {"alpha": [1, 100]}, cv=3)]
+)
+def test_the_places_outlive_a_step_that_drops_them(last):
+    only_height = make_column_transformer((StandardScaler(), ["height"]))
+    model = make_pipeline(only_height, last)
+    result = cross_evaluate(model, X, y, cv=folds())
+    expected = []
+    for train, test in folds().split(X):
+        model[-1].set_params(cv=list(folds(3).split(X.iloc[train])))
+        model.fit(X.iloc[train], y[train])
+        expected.append(model.score(X.iloc[test], y[test]))
+    model[-1].set_params(cv=3)
+    assert_allclose(result.scores, expected)
+
+
+def test_a_result_knows_the_blocks():
+    result = pickle.loads(pickle.dumps(cross_evaluate(Ridge(), X, y, cv=folds())))
+    table = pd.DataFrame(result.predictions)
+    squares = (PLACES[table.row] // 3) @ [4, 1]
+    assert_array_equal(table.block, squares)
+    assert_array_equal(result.by("block")["n_rows"], np.bincount(table.block))
+    assert result.by("split")["n_units"].sum() == 16
+    assert "SpatialKFold(" in result.methods()
+
+
+def test_intervals_and_tests_count_blocks_as_they_would_groups():
+    cv = SpatialKFold(4, block_size=3, coordinates=NAMES, random_state=0)
+    as_groups = {"cv": list(cv.split(X)), "groups": (PLACES // 3) @ [4, 1]}
+    models = {"ridge": Ridge(), "knn": KNeighborsRegressor()}
+    ours, expected = (
+        compare_models(models, X, y, **options) for options in ({"cv": cv}, as_groups)
+    )
+    assert_allclose(ours.pairs["pvalue"], expected.pairs["pvalue"])
+    assert_allclose(ours.results["knn"].interval(), expected.results["knn"].interval())
+
+
+def test_a_group_that_spans_blocks_is_refused():
+    farms = np.arange(300) // 3
+    with pytest.raises(ValueError, match="Give the rows of a group one place"):
+        cross_evaluate(Ridge(), X, y, cv=folds(), groups=farms)
+    centred = X.assign(**X[list(NAMES)].groupby(farms).transform("mean"))
+    result = cross_evaluate(Ridge(), centred, y, cv=folds(), groups=farms)
+    assert pd.DataFrame(result.predictions).groupby("group").split.nunique().max() == 1
+
+
+@pytest.mark.parametrize("names", [NAMES, None])
+def test_the_audit_takes_coordinates_for_no_groups(names):
+    cv, groups = folds(4, names), None if names else PLACES
+    assert not audit_splits(cv, X, y, groups=groups).findings
+    for train, test in cv.split(X, groups=groups):
+        assert cdist(PLACES[train], PLACES[test]).min() > 0.5

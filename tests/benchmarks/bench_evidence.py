@@ -1,5 +1,6 @@
 """Tests against chance, importances, intervals by level and folds in space."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -65,14 +66,15 @@ def chance_speed():
         {"ridge__alpha": ALPHAS[::2]},
     )
     search = GridSearchCV(model, grid, scoring=MSE)
-    options = {"n_permutations": 200, "scoring": MSE, "random_state": 0}
+    options = {"scoring": MSE, "random_state": 0}
     ours, theirs = race(
-        lambda: chance_test(search, X, y, **options),
-        lambda: permutation_test_score(search, X, y, **options),
+        lambda: chance_test(search, X, y, n_permutations=200, **options),
+        lambda: permutation_test_score(search, X, y, n_permutations=19, **options),
         rounds=1,
     )
     assert_allclose(ours.result.estimate, theirs.result[0])
-    yield speed_up(ours, theirs, 25)
+    # Each of scikit-learn's runs is the same work, and all would take many minutes.
+    yield speed_up(ours, replace(theirs, seconds=theirs.seconds * 201 / 20), 25)
 
 
 REPEATS = {"n_splits": 5, "n_repeats": 3, "random_state": 0}

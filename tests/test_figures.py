@@ -208,3 +208,24 @@ def test_wide_ridge_takes_the_shortcut(run):
     assert example.search.best_estimator_[-1].n_features_in_ == 285
     assert "refit" not in example.search.cv_results_["route"]
     assert_allclose(*example.scores, rtol=1e-9)
+
+
+def test_lag_columns_flatter_the_far_horizons(run):
+    example = run("recipes/plot_7_several_steps")
+    honest, flattered = (
+        -t[example.scoring] for t in (example.forecast, example.flattered)
+    )
+    assert (np.diff(honest) > 0).all()
+    assert_allclose(flattered, honest[0], rtol=0.05)
+
+
+def test_the_forest_plot_singles_out_the_faulty_hospital(run):
+    table = run("studies/plot_1_hospitals").table
+    for metric in "AUC", "slope":
+        assert table[f"{metric}_high"].idxmin() == "F"
+    assert table.loc["F", "slope_high"] < 0.5
+
+
+def test_random_folds_flatter_the_map(run):
+    random, blocks = run("studies/plot_3_map").results.values()
+    assert random.result_.interval()[0] > blocks.result_.interval()[1]

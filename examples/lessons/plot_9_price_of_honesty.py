@@ -13,6 +13,7 @@ from time import perf_counter
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.stats import sem
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.neighbors import KNeighborsClassifier
@@ -62,7 +63,8 @@ def study(grid, X, y, X_new, y_new):
 
 # Twelve studies of 80 patients. Each final model is tried on 1,000 new ones.
 studies = [(*patients(80), *patients(1000)) for _ in range(12)]
-means = np.array([[study(grid, *data) for data in studies] for grid in grids]).mean(1)
+runs = np.array([[study(grid, *data) for data in studies] for grid in grids])
+means, errors = runs.mean(axis=1), sem(runs, axis=1)
 
 # %%
 sizes = [len(grid["keep__k"]) * len(grid["knn__n_neighbors"]) for grid in grids]
@@ -73,11 +75,16 @@ styles = {
     "Nested estimate": {"color": "#004488", "marker": "^"},
 }
 for column, (label, style) in enumerate(styles.items()):
-    left.plot(sizes, means[:, column], label=label, **style)
-    right.plot(sizes, means[:, 4 + column] / means[:, 4], **style)
+    apart = np.multiply(sizes, 1.08 ** (column - 1))  # so that the bars do not overlap
+    left.errorbar(apart, means[:, column], errors[:, column], label=label, **style)
+    costs = runs[..., 4 + column] / runs[..., 4]
+    right.errorbar(sizes, costs.mean(axis=1), sem(costs, axis=1), **style)
 left.plot(sizes, means[:, 3], "k--", label="Truth")
+band = means[:, 3] - errors[:, 3], means[:, 3] + errors[:, 3]
+left.fill_between(sizes, *band, color="black", alpha=0.1, linewidth=0)
+left.locator_params("y", steps=[5, 10])
 left.yaxis.set_major_formatter("{x:.0%}")
-left.set(ylabel="Accuracy, mean of 12 studies", title="What each says")
+left.set(ylabel="Mean accuracy ± standard error", title="What each says")
 right.set(ylabel="Time, in plain searches", title="What each costs", ylim=0)
 for ax in left, right:
     ax.set(xscale="log", xlabel="Candidates")

@@ -87,6 +87,7 @@ def draw_map(ax: Any, drawn: dict[str, Any]) -> None:
         )
         artists.append(rings)
     ax.set_aspect(drawn["aspect"], adjustable="datalim")
+    ax.locator_params(nbins=5)  # coordinates have many digits
     ax.set_xlabel(literal(drawn["labels"][0]))
     ax.set_ylabel(literal(drawn["labels"][1]))
     if artists:

@@ -128,7 +128,7 @@ def by_coverage():
 def importance_coverage():
     """The truth is the final model's fall in R² or accuracy on new rows."""
     for name, (population, size, cv) in STUDIES.items():
-        rng, covered = np.random.default_rng(4), []
+        rng, runs = np.random.default_rng(4), []
         new, target = population.sample(rng, np.arange(40_000))
         mixed = np.c_[rng.permutation(new[:, 0]), new[:, 1:]]
         metric = "r2" if population.intercept is None else "accuracy"
@@ -138,8 +138,14 @@ def importance_coverage():
             )
             row = table["metric"].index(metric)
             truth = model.score(new, target) - model.score(mixed, target)
-            covered.append(table["low"][row] <= truth <= table["high"][row])
-        yield Figure(f"{name}: covers", np.mean(covered), at_least=0.92)
+            runs.append(
+                [truth, *(table[c][row] for c in ("importance", "low", "high"))]
+            )
+        truths, estimates, low, high = np.transpose(runs)
+        oracle = 2 * np.quantile(abs(estimates - truths), 0.95)
+        detail = f"{np.median(high - low) / oracle:.2f} of the oracle's width"
+        covered = np.mean((low <= truths) & (truths <= high))
+        yield Figure(f"{name}: covers", covered, at_least=0.92, detail=detail)
 
 
 @benchmark("spatial")

@@ -69,3 +69,9 @@ def test_bad_input_is_refused():
         NestedCVDisplay.from_estimator(nested)
     with pytest.raises(ValueError, match="was not scored, only 'r2'"):
         NestedCVDisplay.from_estimator(nested.fit(X, y), metric=RMSE)
+
+
+def test_a_long_label_breaks_between_words():
+    params = [{"min_weight_fraction_leaf_of_each_tree": n, "depth": n} for n in (1, 2)]
+    display = NestedCVDisplay(scores=np.ones(2), params=params, estimate=1).plot()
+    assert "min_weight_fraction_leaf_of_each_tree" in ticks(display.ax_.yaxis)[0]

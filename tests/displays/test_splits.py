@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -21,6 +22,7 @@ from skcv_extra import (
     PurgedKFold,
     RepeatedGroupKFold,
     RollingOriginSplit,
+    SpatialKFold,
     SplitDisplay,
 )
 
@@ -272,3 +274,26 @@ def test_a_survival_target_is_drawn_as_its_events_are():
         for labels in (target, events)
     )
     assert_array_equal(by_target, by_events)
+
+
+def test_spatial_folds_are_a_map_that_is_whole_across_the_date_line():
+    places = np.random.default_rng(0).uniform([-20, 175], [-15, 185], (200, 2))
+    signed = np.c_[places[:, 0], (places[:, 1] + 180) % 360 - 180]
+    cv = SpatialKFold(3, block_size=150, buffer=40, metric="haversine", random_state=0)
+    display = SplitDisplay.from_splitter(cv, signed, groups=signed)
+    display = pickle.loads(pickle.dumps(display)).plot()
+    splits = list(cv.split(signed, groups=signed))
+    for fold, (_, test) in enumerate(splits):
+        dots = drawn(display, f"Test fold {fold}").get_offsets()
+        assert_allclose(dots, places[test, ::-1])
+    rings = drawn(display, "In the buffer").get_offsets()
+    assert_allclose(rings, np.delete(places, np.concatenate(splits[0]), 0)[:, ::-1])
+    assert display.ax_.get_xlabel() == "Longitude (°)"
+
+
+def test_the_names_of_a_maps_columns_stay_text():
+    table = pd.DataFrame(X[:, [0, 2]], columns=["$a^^$", "north"])
+    cv = SpatialKFold(block_size=0.05, coordinates=list(table))
+    display = SplitDisplay.from_splitter(cv, table)
+    display.figure_.canvas.draw()
+    assert display.ax_.get_ylabel() == "north"

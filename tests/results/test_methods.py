@@ -336,3 +336,19 @@ def test_an_old_result_explains_itself():
     assert "r2" in repr(fitted.report())
     with pytest.raises(ValueError, match="earlier version"):
         fitted.methods()
+
+
+def test_a_comparison_names_its_models_test_and_differences():
+    models = {"ridge": Ridge(), "flat": Ridge(1e6), "loose": Ridge(0.01)}
+    scoring = {"R2": "r2", "error": "neg_mean_absolute_error"}
+    comparison = skcv_extra.compare_models(models, X, y, groups=GROUPS, scoring=scoring)
+    text, pairs = pickle.loads(pickle.dumps(comparison)).methods(), comparison.pairs
+    assert text.count("The data had 48 rows") == 1
+    assert "Ridge(alpha=1000000.0)" in text
+    assert "Holm's (1979)" in text
+    for i, (a, b) in enumerate(zip(pairs["a"], pairs["b"], strict=True)):
+        gap, is_loss = pairs["difference"][i], pairs["metric"][i] == "error"
+        side = "higher" if (gap > 0) != is_loss else "lower"
+        pvalue = pairs["pvalue_holm"][i]
+        assert f"{abs(gap):.4g} {side} than that of {b!r} (p = {pvalue:.2g})" in text
+        assert f"of {a!r} was {abs(gap):.4g}" in text

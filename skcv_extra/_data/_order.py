@@ -1,7 +1,6 @@
 """What the order of the rows means: to plain folds, and to the final fit."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
@@ -67,13 +66,12 @@ def is_sorted_by_target(rows: Rows) -> bool:
     """Return whether a continuous column of y only rises, or only falls."""
     if rows.n_rows < _MIN_SORTED_ROWS or (target := rows.target) is None:
         return False
-    fields = [target[name] for name in target.dtype.names or ()]
-    columns: Any = fields or target.reshape(rows.n_rows, -1).T
-    for column in columns:
-        if column.dtype.kind in "iuf":
-            rises, falls = column[1:] > column[:-1], column[1:] < column[:-1]
-            fewer, more = sorted(map(np.count_nonzero, (rises, falls)))
-            if not fewer and more >= _MAX_GRADES:
+    parts = [target[name] for name in target.dtype.names or ()] or [target]
+    for part in parts:
+        if part.dtype.kind in "iuf":
+            later, earlier = part[1:], part[:-1]
+            rises, falls = (later > earlier).sum(axis=0), (later < earlier).sum(axis=0)
+            if np.any((rises * falls == 0) & (rises + falls >= _MAX_GRADES)):
                 return True
     return False
 

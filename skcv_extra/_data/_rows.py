@@ -164,7 +164,7 @@ class Rows:
     @cached_property
     def labels(self) -> tuple[NDArray[Any], Positions] | None:
         """The sorted classes and each row's place in them, if y holds classes."""
-        if self.target is None:
+        if self.target is None or self.target.size != self.n_rows:
             return None
         try:
             # Only asking: the estimator will voice its own doubts about y.

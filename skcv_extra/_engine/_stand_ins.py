@@ -27,9 +27,11 @@ def without_idle_settings(
             settings = _without_idle(step, metrics, all_responses)
         key = step.prefix, id(step.template), token(settings)
         if key not in first:
-            is_same = token(settings) == token(_changes(step, step.settings))
+            is_same = settings is step.settings or key[2] == token(
+                _changes(step, step.settings)
+            )
             other = Step(step.prefix, step.template, settings, step.arguments)
-            first[key] = step if is_same or settings is step.settings else other
+            first[key] = step if is_same else other
         stand_ins[step] = first[key]
     return stand_ins
 
@@ -38,10 +40,11 @@ def _without_idle(step: Step, metrics: Sequence[Metric], all_responses: bool) ->
     model, own = step.build(), _changes(step, step.settings)
     try:
         methods = request_for(model, metrics, all_responses).methods
-        settings = _changes(step, {**step.settings, **idle_settings(model, methods)})
+        if not (idle := idle_settings(model, methods)):
+            return own
+        settings = _changes(step, {**step.settings, **idle})
     except (TypeError, ValueError):  # an invalid value, which the fit will report
         return step.settings
-    # Few steps have an idle setting, and only they need the slower checks.
     is_sound = token(settings) == token(own) or _is_understood(step)
     return settings if is_sound else step.settings
 

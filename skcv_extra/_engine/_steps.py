@@ -146,12 +146,19 @@ class Step:
         if parameter is None:
             return None
         if isinstance(parameter, tuple):
-            return tuple(map(self.value, parameter))
+            if parameter not in self._values:
+                self._values[parameter] = tuple(map(self.value, parameter))
+            return self._values[parameter]
         if parameter in self.settings:
             return self.settings[parameter]
         if hasattr(self.template, parameter):
             return getattr(self.template, parameter)
         return self.template.get_params().get(parameter)  # CatBoost has no attributes
+
+    @cached_property
+    def _values(self) -> dict[Parameter, tuple[Any, ...]]:
+        """What `value` found before, as every split asks again."""
+        return {}
 
     def key(self, without: Parameter = None) -> Hashable:
         """Return what is equal for steps that differ in at most those settings."""

@@ -71,6 +71,11 @@ def _parts(part: Part) -> Iterator[Part]:
         return
     yield part
     kind = type(part.estimator)
+    if kind.__module__.startswith("sklearn.") and all(
+        isinstance(value, str | int | float | None)
+        for value in vars(part.estimator).values()
+    ):
+        return  # it holds no estimator, and get_params is slow
     same_rows = kind.__name__ in _KEEP_THE_ROWS and kind.__module__.startswith(
         ("sklearn.", "imblearn.")
     )

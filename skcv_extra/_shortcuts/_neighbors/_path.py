@@ -53,7 +53,8 @@ class NeighborsPath(NeighborsShortcut, ModelPath):
         if isinstance(targets, str):
             return targets
         ks = [value[0] for value in values]
-        voters = {weights: copy(model) for _, weights, *_ in values}
+        weightings = [value[1] for value in values]
+        voters = {weights: copy(model) for weights in dict.fromkeys(weightings)}
         for weights, voter in voters.items():
             voter.weights = weights
         # Votes by distance are unsure wherever uniform ones are.
@@ -66,7 +67,7 @@ class NeighborsPath(NeighborsShortcut, ModelPath):
             if neighbors is None:
                 return TIES
             for weights, voter in voters.items():
-                asked = np.flatnonzero([value[1] == weights for value in values])
+                asked = np.flatnonzero([own == weights for own in weightings])
                 for places, predictions, sure in vote(
                     voter, neighbors, targets, [ks[i] for i in asked], request
                 ):

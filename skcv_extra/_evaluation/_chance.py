@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from math import exp, log
 from typing import Any
@@ -18,6 +19,7 @@ from .._splitters import Seed, check_integer
 from .._statistics import Floats, beyond_rounding
 from .._tables import hash_rows
 from .._warnings import ScoreWarning, each_warning_once, held_back, warn
+from ._nested import NestedCV
 from ._outer_loop import OuterLoop, outer_setup
 from ._result import by_metric, estimates_of
 
@@ -56,7 +58,8 @@ def chance_test(
     Parameters
     ----------
     estimator : estimator
-        The model. Pass a search as it is, not inside :class:`NestedCV`.
+        The model or the search. A :class:`NestedCV` stands for its search, and gives
+        the defaults of `cv`, `scoring`, `aggregate` and `unit`.
     X : array-like of shape (n_samples, n_features)
         The data.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
@@ -119,9 +122,10 @@ def chance_test(
     check_integer("n_permutations", n_permutations, minimum=1, limit=MAX_PERMUTATIONS)
     if y is None:
         raise ValueError("chance_test permutes y, but y is None. Pass the target.")
-    setup = outer_setup(
+    loop = _loop_of(
         estimator, cv, scoring, Settings(aggregate, unit, shortcuts=shortcuts)
     )
+    loop, setup = replace(loop, n_jobs=n_jobs, verbose=0, memory=memory), loop.setup
     columns = {"groups": groups, "times": times, "label_end": label_end}
     rows = setup.read(_OWNER, X, y, params, **columns)
     splits = setup.split(rows)
@@ -129,7 +133,6 @@ def chance_test(
     labels = hash_rows(rows.y)
     shuffler, how, notes = _plan(rows, labels)
 
-    loop = OuterLoop(setup, n_jobs, 0, memory)
     scores = loop.run(splits).scores
     estimates, names = estimates_of(scores)
     scores.warn()
@@ -159,6 +162,20 @@ def chance_test(
     by_name = (dict(zip(names, values, strict=True)) for values in fields)
     estimate, null_scores, pvalue, metric = (by_metric(setup, v) for v in by_name)
     return ChanceTestResult(estimate, null_scores, pvalue, metric, how, tuple(notes))
+
+
+def _loop_of(
+    estimator: Estimator, cv: CV, scoring: Scoring, settings: Settings
+) -> OuterLoop:
+    if not isinstance(estimator, NestedCV):
+        return OuterLoop(outer_setup(estimator, cv, scoring, settings), None, 0, None)
+    nested = copy(estimator)
+    nested.cv = nested.cv if cv is None else cv
+    nested.scoring = nested.scoring if scoring is None else scoring
+    for name in "aggregate", "unit", "shortcuts":
+        if getattr(settings, name) != getattr(Settings(), name):
+            setattr(nested, name, getattr(settings, name))
+    return nested._outer_loop()
 
 
 def _check_exchangeable(splits: Splits) -> None:

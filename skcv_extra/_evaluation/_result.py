@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._engine import Scores, undefined_error
-from .._metrics import describe_scorer
+from .._metrics import describe_scorer, ranks_if_shifted
 from .._results import (
     CVResult,
     facts_of,
@@ -19,6 +19,12 @@ from .._search import Setup
 from .._statistics import Estimate, Uncertainty, assess
 from .._warnings import ScoreWarning, warn
 from ._outer_loop import Evaluation, OuterLoop
+
+_SHIFTED_RISKS = (
+    "The pooled concordance is biased low here, because the splits' models put their "
+    "risks on different scales. Pass aggregate='mean', or put a StandardScaler in "
+    "front of a linear model."
+)
 
 
 def estimates_of(scores: Scores) -> tuple[dict[str, Estimate], dict[str, str]]:
@@ -50,6 +56,8 @@ def result_of(
     assert predictions is not None  # a failed fit has raised
     uncertainties, spreads = {}, {}
     for name, metric in scores.metrics.items():
+        if metric.pooled and ranks_if_shifted(metric, predictions, scores.splits):
+            warn(_SHIFTED_RISKS, ScoreWarning)
         assessed = assess(estimates[name], metric, predictions, scores.splits)
         uncertainties[name], spreads[name] = assessed[0], vars(assessed[1])
 

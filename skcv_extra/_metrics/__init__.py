@@ -21,6 +21,7 @@ from ._ranking import (
     warn_if_pooled_auc_is_biased,
 )
 from ._rates import check_negative
+from ._risks import ranks_if_shifted
 from ._scorers import (
     METRIC_NAMES,
     SCORING_CONSTRAINT,
@@ -70,6 +71,7 @@ __all__ = [
     "outer_scoring",
     "plain_scorers",
     "plain_scoring",
+    "ranks_if_shifted",
     "remedy_for",
     "request_for",
     "score_model",

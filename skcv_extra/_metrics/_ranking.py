@@ -15,6 +15,7 @@ from .._tables import Positions
 from .._warnings import ScoreWarning, warn
 from ._aggregation import constant_sets
 from ._catalog import Compares, Form
+from ._concordance import concordance_index
 from ._failures import list_splits
 from ._metric import Metric
 from ._probe import form_of
@@ -69,11 +70,13 @@ def check_pooled_ranking(metric: Metric, splits: Splits, is_classifier: bool) ->
     _check_two_classes(metric)
     ends = splits.test_bounds[[0, -1]]
     can_pool = not _lacks_a_class(metric, splits.test_rows, ends).any()
+    what, high, remedy = "classes", "a positive", _remedy(splits, can_pool)
+    if metric.parts is not None and metric.parts.function is concordance_index:
+        what, high, remedy = "rows", "a high risk", "Use larger test sets, as of cv=5."
     raise ValueError(
         f"{_name(metric)} is undefined on each of the {len(splits):,} test sets, as "
-        "none has two classes to rank. Ranking the predictions of different fits is "
-        "unfair to a model: leaving a positive out lowers its prediction. "
-        f"{_remedy(splits, can_pool)}"
+        f"none has two {what} to rank. Ranking the predictions of different fits is "
+        f"unfair to a model: leaving {high} out lowers its prediction. {remedy}"
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
 from .._data import Predictions, Rows, Splits
-from .._metrics import Metric, constant_sets, needs_two_targets
+from .._metrics import Metric, constant_sets, needs_two_targets, ranks_if_shifted
 from .._sklearn_compat import Scorer, safe_indexing
 from .._statistics import pooled_interval
 from .._tables import Positions, column_names
@@ -39,16 +39,18 @@ def scores_by_level(
         raise ValueError(f"by cannot compute {needy.name}: its scorer {NEEDS_MODEL}")
     levels = Levels.of(held_out, key, lambda: _outputs(held_out, rows))
     order = np.argsort(levels.codes, kind="stable")
-    predictions = Predictions(**held_out["predictions"]).take(rows=order)
+    predictions = Predictions(**held_out["predictions"])
     tested = _Tested(splits, order, levels.codes[order])
-    outputs = [(rows, predictions)]
-    if levels.n_outputs:
-        outputs = [_one_output(rows, predictions, i) for i in range(levels.n_outputs)]
 
-    table = levels.columns | tested.counts(metrics[0], len(outputs))
+    table = levels.columns | tested.counts(metrics[0], max(levels.n_outputs, 1))
     names, undefined = np.array(table["level"]), []
     for metric in metrics:
         causes: list[str] = []
+        ranks = ranks_if_shifted(metric, predictions, splits)
+        in_order = (predictions if ranks is None else ranks).take(rows=order)
+        outputs = [(rows, in_order)]
+        if levels.n_outputs:
+            outputs = [_one_output(rows, in_order, i) for i in range(levels.n_outputs)]
         parts = [
             tested.scores(replace(metric, rows=own), part, causes, len(names))
             for own, part in outputs

@@ -63,7 +63,7 @@ def comparison_paragraph(
     every = [_checked(facts) for facts, _ in models.values()]
     shared = {**every[0], "loops": [loop for facts in every for loop in facts["loops"]]}
     sentences = [*_data(shared["data"]), *_splits(shared, "Each model was")]
-    sentences.append(f"All {len(models)} models had the same splits.")
+    sentences.append("The models had the same splits.")
     ways: dict[str, list[str]] = {}
     for name, (facts, findings) in models.items():
         sentences.append(f"The model {name!r} was {facts['model']}.")

@@ -20,6 +20,7 @@ from sklearn.model_selection import (
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skcv_extra import (
+    NestedCV,
     OneStdErrorSearchCV,
     RollingOriginSplit,
     ScoreWarning,
@@ -86,6 +87,15 @@ def test_one_label_a_subject_can_be_told_from_chance():
     assert test.pvalue == 0.05
     assert test.estimate == cross_evaluate(search, signal, labels, **options).estimate
     assert abs(test.null_scores.mean() - 0.5) < 0.1
+
+
+@pytest.mark.parametrize("reuse_folds", [False, True])
+def test_a_nested_estimator_is_tested_on_its_own_estimate(reuse_folds):
+    search = OneStdErrorSearchCV(Ridge(), {"alpha": [1, 100]})
+    nested = NestedCV(search, cv=3, scoring=MSE, reuse_folds=reuse_folds)
+    test = chance_test(nested, X, y, n_permutations=2)
+    assert (test.estimate, test.metric) == (nested.fit(X, y).estimate_, MSE)
+    assert chance_test(nested, X, y, scoring="r2", n_permutations=1).metric == "r2"
 
 
 def test_ties_count_against_the_model():

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneOut
 
-from skcv_extra import cross_evaluate
+from skcv_extra import ScoreWarning, cross_evaluate
 
 CONCORDANCE = "concordance_index"
 
@@ -80,3 +81,36 @@ def test_a_model_that_predicts_times_is_not_scored_upside_down():
     X, y = survival(0)
     with pytest.raises(ValueError, match="time"):
         cross_evaluate(svm, X, y, scoring=CONCORDANCE)
+
+
+class Shifted(FirstColumn):
+    """Like a Cox model's, its risks have a zero that depends on the training rows."""
+
+    def fit(self, X, y):
+        self.shift_ = 5 * np.sin(100 * X.sum())
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + self.shift_
+
+
+def test_risks_that_each_fit_shifts_are_not_ranked_together():
+    X, y = survival(0, 300)
+    half = np.arange(300) % 2
+    shifted, plain = (
+        cross_evaluate(model, X, y, scoring=CONCORDANCE).by(half)[CONCORDANCE]
+        for model in (Shifted(), FirstColumn())
+    )
+    assert_allclose(shifted, plain, atol=0.01)
+    with pytest.warns(ScoreWarning, match="pooled concordance is biased low"):
+        pooled = cross_evaluate(
+            Shifted(), X, y, scoring=CONCORDANCE, aggregate="pooled"
+        )
+    assert pooled.estimate < plain.min() - 0.05
+
+
+def test_leave_one_out_is_refused():
+    with pytest.raises(ValueError, match=r"none has two rows to rank.*cv=5"):
+        cross_evaluate(
+            FirstColumn(), *survival(0), scoring=CONCORDANCE, cv=LeaveOneOut()
+        )

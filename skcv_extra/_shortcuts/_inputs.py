@@ -64,7 +64,7 @@ def numeric_target(y: Any) -> NDArray[Any]:
 
 def class_codes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]] | str:
     """Return the classes and each row's place in them, or why there are none."""
-    labels = Rows(None, y, 0).labels if np.ndim(y) == 1 else None
+    labels = Rows(None, y, len(y)).labels if np.ndim(y) == 1 else None
     if labels is None or len(labels[0]) < 2:
         return "y is not one column of labels with two classes or more"
     return labels

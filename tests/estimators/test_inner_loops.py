@@ -103,7 +103,7 @@ def test_tuning_on_the_future_warns_at_the_users_line(routing, model):
 @pytest.mark.parametrize(
     "dates", [DATES, DATES.astype(str), ORDER], ids=lambda d: d.dtype
 )
-@pytest.mark.filterwarnings("ignore:groups holds dates")
+@pytest.mark.filterwarnings("ignore:groups holds dates", "ignore:Each of the 60 rows")
 def test_a_rolling_loop_inside_folds_of_its_times_is_refused(dates):
     search = OneStdErrorSearchCV(Ridge(), ALPHAS, cv=INNER)
     with pytest.raises(ValueError, match="the outer splits do not"):
@@ -114,7 +114,8 @@ def test_a_rolling_loop_inside_folds_of_its_times_is_refused(dates):
 def test_dates_in_groups_warn_where_the_folds_train_on_the_future(dates):
     with pytest.warns(LeakageWarning, match="groups holds dates"):
         result = cross_evaluate(Ridge(), X, y, groups=dates)
-    as_text = cross_evaluate(Ridge(), X, y, groups=DATES.astype(str))
+    with pytest.warns(LeakageWarning, match="60 rows is a group of its own"):
+        as_text = cross_evaluate(Ridge(), X, y, groups=DATES.astype(str))
     assert_array_equal(result.scores, as_text.scores)
 
 

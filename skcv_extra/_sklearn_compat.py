@@ -212,6 +212,9 @@ def given_trees(forest: Estimator, trees: list[Estimator]) -> Iterator[None]:
         )
 
 
+# Before 1.8, decision_path may send a missing value the other way than predict does.
+PATHS_FOLLOW_MISSING_VALUES = _VERSION >= (1, 8)
+
 # The compiled builders check nothing, so only releases that were tested may call them.
 _TREE_PARTS: Any = _private("tree._classes", None) if _VERSION <= (1, 10) else None
 

@@ -118,7 +118,7 @@ def test_a_killed_nested_search_resumes(tmp_path, new_fits, make):
     assert resumed.outer_params_ == unbroken.outer_params_
     assert_array_equal(resumed.predict(X), unbroken.predict(X))
     new_fits()
-    assert_array_equal(clone(resumed).fit(X, y).predict(X), unbroken.predict(X))
+    assert_array_equal(pickle.loads(run().stdout).predict(X), unbroken.predict(X))
     assert new_fits() == 0
 
 

@@ -103,6 +103,8 @@ def random_job(rng):
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+# pandas 2 warns of the writes, in scikit-learn's search as in ours.
+@pytest.mark.filterwarnings(r"ignore:\s*A value is trying to be set on a copy")
 @pytest.mark.parametrize("seed", range(40))
 def test_scores_are_scikit_learns_and_nothing_of_the_users_changes(seed):
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+from functools import wraps
 from itertools import count
 
 import numpy as np
@@ -101,6 +102,7 @@ def test_a_time_that_is_not_positive_is_refused(max_time):
 def interrupted(monkeypatch, n_fits, **options):
     calls, fit = count(), Lasso.fit
 
+    @wraps(fit)
     def fit_until(*args, **params):
         if next(calls) == n_fits:
             raise KeyboardInterrupt
@@ -147,7 +149,7 @@ def test_an_interrupt_early_or_in_the_final_fit(monkeypatch):
 
 
 class InterruptedOrSlow(Lasso):
-    def fit(self, X, y):
+    def fit(self, X, y, check_input=True):
         if self.alpha == 64:
             raise KeyboardInterrupt
         time.sleep(0.02)

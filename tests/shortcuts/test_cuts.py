@@ -83,8 +83,11 @@ def p_values(design, grid=GRID):
     model = DESIGNS[design]
     data = make_data(model, design)
     searches = [cut_scores(model, *data, seed, grid) for seed in range(N_SEEDS)]
-    assert any(route.endswith("_cuts") for route in routes(searches[0]))
-    assert "refit" not in routes(searches[0])
+    if design == "missing" and not _cuts.PATHS_FOLLOW_MISSING_VALUES:
+        assert "missing values" in searches[0].declined_["forest_cuts"]
+    else:
+        assert any(route.endswith("_cuts") for route in routes(searches[0]))
+        assert "refit" not in routes(searches[0])
     ours = np.array([search.cv_results_["mean_test_score"] for search in searches])
     for own, params in zip(ours.T, ParameterGrid(grid), strict=True):
         theirs = [

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import wraps
 from inspect import Parameter, signature
 
 import numpy as np
@@ -37,6 +38,7 @@ def add_parameter(monkeypatch):
             init(self, *args, **kwargs)
             self.novel = novel
 
+        @wraps(fit)
         def new_fit(self, X, y=None, **params):
             return fit(self, *(effect(self, X, y) if effect else (X, y)), **params)
 

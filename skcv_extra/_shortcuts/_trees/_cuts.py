@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._sklearn_compat import PATHS_FOLLOW_MISSING_VALUES
 from .._base import (
     BLOCK_ENTRIES,
     Answer,
@@ -79,6 +80,8 @@ class _Cuts(LimitsPath):
             trees = list(grower.grow(_loosest(grown[key], size)).values())
             yield Fitted(len(wanted))
             rows = rows or [grower.checked(X) for X in queries]
+            if not PATHS_FOLLOW_MISSING_VALUES and any(np.isnan(X.max()) for X in rows):
+                return "X has missing values, and cuts then need scikit-learn 1.8"
             for query, X in enumerate(rows):
                 for answer in _cut_forests(grower, trees, wanted, X):
                     yield query, answer

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
+from pickle import PickleBuffer
 from typing import Any, Self, TypeVar
+from zlib import crc32
 
 import cloudpickle
 
@@ -85,7 +87,12 @@ class Stage:
 
 
 def _checksum(data: Any) -> int:
-    return hash(cloudpickle.dumps(data))
+    # Pickle hands over the memory of arrays apart, and so need not copy it.
+    arrays: list[PickleBuffer] = []
+    checksum = crc32(cloudpickle.dumps(data, buffer_callback=arrays.append))
+    for array in arrays:
+        checksum = crc32(array.raw(), checksum)
+    return checksum
 
 
 @dataclass(frozen=True)

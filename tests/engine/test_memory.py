@@ -121,6 +121,16 @@ def test_a_killed_nested_search_resumes(tmp_path, new_fits, make):
     assert_array_equal(pickle.loads(run().stdout).predict(X), unbroken.predict(X))
     assert new_fits() == 0
 
+    # pytest's launcher may put other source files on the path, which count in the key.
+    NestedCV(
+        make(Logged(), {"alpha": [0.1, 1, 10]}, cv=2),
+        cv=resumed.cv,
+        memory=resumed.memory,
+    ).fit(X, y)
+    new_fits()
+    assert_array_equal(clone(resumed).fit(X, y).predict(X), unbroken.predict(X))
+    assert new_fits() == 0
+
 
 def scorer_from(source):
     """Two of these have one name, as a function has before and after an edit."""
